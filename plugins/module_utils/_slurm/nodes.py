@@ -1,0 +1,214 @@
+"""The nodes of slurm.conf: what was measured, under what the admin gave, with like nodes on one line."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+
+from .._errors import Refused
+from .hardware import LAYOUT_KEYS, Hardware, Layout, number, settle_layout, usable_memory
+from .hostlist import expand, fold, fold_in_order, natural_key
+from .keys import NODE, Reader, Values, present
+from .report import Report, shorten
+from .values import BadValue, line
+
+LIMIT = 1_000_000
+
+_ADDRESSES = ("NodeHostname", "NodeAddr", "BcastAddr")
+_ORDER = {key: at for at, key in enumerate((*_ADDRESSES, "Port", *LAYOUT_KEYS, "RealMemory", "Gres"))}
+_NAME = re.compile(r"(?!(?i:all|default)$)(?!.*[0-9]{19})[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}")
+_OVERRIDE = "or set SlurmdParameters=config_overrides"
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    values: Values
+    layout: Layout
+    hardware: Hardware
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """The nodes by name in natural order, and the inventory's nodes that have no line yet."""
+
+    nodes: Mapping[str, Node]
+    left_out: Collection[str]
+
+    def select(self, report: Report, place: str, names: Iterable[str]) -> list[str]:
+        """Those of the names that have a line. A name that is no node at all is refused."""
+        names = list(names)
+        unknown = [name for name in names if name not in self.nodes and name not in self.left_out]
+        if unknown:
+            report.refuse(
+                place,
+                f"unknown node {shorten(fold(unknown))}. "
+                "Correct the name, or add the node to slurm_compute or slurm_nodes.",
+            )
+        return [name for name in names if name in self.nodes]
+
+
+def host_list(report: Report, place: str, text: str) -> list[str]:
+    try:
+        return expand(text)
+    except Refused as error:
+        for problem in error.problems:
+            report.refuse(place, problem)
+        return []
+
+
+def build(
+    reader: Reader,
+    entries: object,
+    facts: Mapping[str, object],
+    node_defaults: Mapping[str, object],
+    unseen: Collection[str],
+    overrides: bool,
+) -> Cluster:
+    report = reader.report
+    declared, last_default = _read_entries(reader, entries)
+    measured = {str(name): facts[name] for name in facts}
+    waiting = set(unseen) - measured.keys()
+    nodes, left_out = {}, set()
+    for name in sorted({*declared, *measured, *waiting}, key=natural_key):
+        if name not in declared and not _check_names(report, "slurm_compute", [name]):
+            left_out.add(name)
+            continue
+        site = reader.values(NODE, name, node_defaults[name]) if name in node_defaults else {}
+        given = NODE.merge(site, *declared.get(name, (last_default,)))
+        if name in waiting and not any(map(given.get, ("CPUs", "Sockets", "SocketsPerBoard"))):
+            report.warn_node(
+                name,
+                "left out of slurm.conf, because its hardware has never been seen. "
+                "Run again when it is up, or give its CPUs and RealMemory in slurm_nodes.",
+            )
+            left_out.add(name)
+            continue
+        try:
+            nodes[name] = _node(report, name, given, Hardware.read(measured.get(name)), overrides)
+        except BadValue as error:
+            report.refuse_node(name, str(error))
+            left_out.add(name)
+    return Cluster(nodes, left_out)
+
+
+def _read_entries(reader: Reader, entries: object) -> tuple[dict[str, tuple[Values, Values]], Values]:
+    """Each named node's DEFAULT and own values, and the last DEFAULT, which the other nodes get."""
+    declared: dict[str, tuple[Values, Values]] = {}
+    default: Values = {}
+    count = 0
+    for place, entry in reader.entries("slurm_nodes", entries):
+        text = reader.take_name(place, entry, "NodeName")
+        values = reader.values(NODE, place, entry)
+        if text is None:
+            continue
+        if text.upper() == "DEFAULT":
+            for key in filter(values.get, _ADDRESSES):
+                reader.report.refuse(
+                    f"{place}.{key}", "DEFAULT cannot have it. Give it with the nodes' names."
+                )
+            default = NODE.merge(default, values)
+            continue
+        names = host_list(reader.report, f"{place}.name", text)
+        count += len(names)
+        if count > LIMIT:
+            reader.report.refuse(place, f"slurm_nodes names more than {LIMIT:,} nodes. Check the ranges.")
+            return {}, default
+        if not names or not _check_names(reader.report, f"{place}.name", names):
+            continue
+        lists = _lists_in_step(reader.report, place, values, len(names))
+        for at, name in enumerate(names):
+            own = {**values, **{key: items[at] for key, items in lists.items()}} if lists else values
+            declared[name] = (default, NODE.merge(declared[name][1], own) if name in declared else own)
+    return declared, default
+
+
+def _check_names(report: Report, place: str, names: list[str]) -> bool:
+    bad = next((name for name in names if not _NAME.fullmatch(name)), None)
+    if bad is not None:
+        report.refuse(
+            place,
+            f"Slurm cannot take {shorten(bad)!r} as a node's name. "
+            "Use up to 64 letters, digits, dots, dashes and underscores, and neither ALL nor DEFAULT.",
+        )
+    return bad is None
+
+
+def _lists_in_step(report: Report, place: str, values: Values, count: int) -> dict[str, list[str]]:
+    lists: dict[str, list[str]] = {}
+    for key in ("Port", *_ADDRESSES):
+        text = values.get(key)
+        if not text:
+            continue
+        if key == "Port" and "[" not in text:
+            text = f"[{text}]"
+        items = host_list(report, f"{place}.{key}", text)
+        # Nodes share a host only where each has a port of its own.
+        if len(items) == 1 and (key == "Port" or len(set(lists.get("Port", ()))) == count):
+            items *= count
+        if len(items) == count:
+            lists[key] = items
+        elif items:
+            report.refuse(f"{place}.{key}", f"lists {len(items)} for {count} nodes. Give one for each node.")
+    return lists
+
+
+def _node(report: Report, name: str, given: Values, hardware: Hardware, overrides: bool) -> Node:
+    layout, layout_values = settle_layout(given, hardware.layout)
+    values = {**given, **layout_values}
+    if hardware.memory:
+        values.setdefault("RealMemory", str(usable_memory(hardware.memory)))
+    memory = number(given, "RealMemory") or 0
+    if hardware.memory and memory > hardware.memory and not overrides:
+        report.refuse_node(
+            name,
+            f"RealMemory={memory} is above the measured {hardware.memory} MiB, so Slurm would drain "
+            f"the node. Lower it or leave it out, {_OVERRIDE}.",
+        )
+    if hardware.layout and layout.product > hardware.cpus and not overrides:
+        report.refuse_node(
+            name,
+            f"slurm_nodes gives {layout.product} CPUs but {hardware.cpus} were measured, so Slurm would "
+            f"drain the node. Lower the figures or leave them out, {_OVERRIDE}.",
+        )
+    if hardware.uneven and not any(map(given.get, LAYOUT_KEYS)):
+        report.warn_node(
+            name,
+            f"its {hardware.cpus} CPUs are uneven (mixed cores, or some offline), so Slurm gets "
+            f"Sockets={layout.sockets} CoresPerSocket={layout.cores} ThreadsPerCore={layout.threads}. "
+            "Give the layout in slurm_nodes to choose another.",
+        )
+    return Node(name, values, layout, hardware)
+
+
+def memory_per_cpu(nodes: Collection[Node], limits: Iterable[Mapping[str, str | None]]) -> int | None:
+    """The most that every CPU of every node can have at once, within the MaxMemPer limits."""
+    shares = [
+        (memory - (number(node.values, "MemSpecLimit") or 0)) // node.layout.cpus
+        for node in nodes
+        if (memory := number(node.values, "RealMemory"))
+    ]
+    if not shares:
+        return None
+    most_cpus = max(node.layout.cpus for node in nodes)
+    for values in limits:
+        for key, cpus in (("MaxMemPerCPU", 1), ("MaxMemPerNode", most_cpus)):
+            if limit := number(values, key):
+                shares.append(limit // cpus)
+    return max(1, min(shares))
+
+
+def lines(nodes: Iterable[Node], gres: Mapping[str, str | None]) -> list[str]:
+    alike: dict[tuple[tuple[str, str], ...], list[Node]] = {}
+    for node in nodes:
+        values = present({**node.values, "Gres": gres.get(node.name)})
+        traits = tuple((key, "" if key in _ADDRESSES else text) for key, text in values.items())
+        alike.setdefault(traits, []).append(node)
+    found = []
+    for traits, members in alike.items():
+        pairs = [("NodeName", fold_in_order([node.name for node in members]))]
+        for key, text in sorted(traits, key=lambda pair: _ORDER.get(pair[0], len(_ORDER))):
+            pairs.append((key, text or fold_in_order([node.values[key] or "" for node in members])))
+        found.append(line(pairs))
+    return found

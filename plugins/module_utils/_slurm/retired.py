@@ -1,0 +1,65 @@
+"""Keys and values that Slurm has dropped, when, and what took their place."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .versions import Release
+
+
+@dataclass(frozen=True)
+class Fate:
+    """From which release Slurm ignores a key (or only this value of it), and from which it dies of it."""
+
+    key: str
+    ignored: Release | None
+    fatal: Release | None
+    remedy: str
+    values: tuple[str, ...]
+
+
+def _fates(
+    keys: str, remedy: str = "Remove it.", *, ignored: str = "", fatal: str = "", values: str = ""
+) -> list[Fate]:
+    since = [Release.parse(version) if version else None for version in (ignored, fatal)]
+    return [Fate(key, since[0], since[1], remedy, tuple(values.split())) for key in keys.split()]
+
+
+SLURM = [
+    *_fates("AccountingStorageLoc", "Remove it; slurmdbd.conf has StorageLoc.", fatal="22.05"),
+    *_fates("AccountingStorageUser", ignored="25.11"),
+    *_fates("AccountingStoreJobComment", "Use AccountingStoreFlags=job_comment.", fatal="22.05"),
+    *_fates(
+        "AccountingStorageType",
+        "Use accounting_storage/slurmdbd.",
+        fatal="22.05",
+        values="accounting_storage/filetxt",
+    ),
+    *_fates("CoreSpecPlugin PowerParameters PowerPlugin", ignored="24.05"),
+    *_fates("ExtSensorsFreq ExtSensorsType", ignored="23.11"),
+    *_fates("FastSchedule", ignored="22.05", values="1"),
+    *_fates("FastSchedule", "Remove it.", fatal="22.05", values="0"),
+    *_fates("FastSchedule", "Use SlurmdParameters=config_overrides.", fatal="22.05", values="2"),
+    *_fates("FrontendName", fatal="25.05"),
+    *_fates("GetEnvTimeout", ignored="25.05"),
+    *_fates("JobCredentialPrivateKey JobCredentialPublicCertificate", ignored="23.11"),
+    *_fates("SallocDefaultCommand", "Use LaunchParameters=use_interactive_step.", fatal="22.05"),
+    *_fates("SchedulerAuth", ignored="22.05", fatal="24.05"),
+    *_fates("SchedulerPort SchedulerRootFilter CacheGroups CheckpointType JobCheckpointDir", fatal="22.05"),
+    *_fates("MemLimitEnforce", "Use JobAcctGatherParams=OverMemoryKill.", fatal="22.05"),
+    *_fates("SelectType", "Use select/cons_tres.", fatal="23.11", values="select/cons_res"),
+    *_fates("SlurmctldPlugstack", fatal="23.02"),
+    *_fates("TaskPluginParam", "Remove it; it is what task/affinity does.", fatal="22.05", values="sched"),
+]
+
+CGROUP = [
+    *_fates("AllowedDevicesFile", ignored="22.05"),
+    *_fates("AllowedKmemSpace ConstrainKmemSpace MaxKmemPercent MinKmemSpace", fatal="23.11"),
+    *_fates("CgroupAutomount", ignored="23.11"),
+    *_fates("CgroupReleaseAgentDir", fatal="22.05"),
+    *_fates("RootOwnedCgroups", fatal="23.11"),
+    *_fates("TaskAffinity", "Put task/affinity in slurm.conf's TaskPlugin.", fatal="22.05"),
+]
+
+# Still read under the old name: old name -> (since, new name).
+RENAMED = {"JobContainerType": (Release(25, 11), "NamespaceType")}
