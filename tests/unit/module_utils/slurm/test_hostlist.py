@@ -105,7 +105,7 @@ def test_a_name_that_would_change_the_list_is_refused(name):
 
 def test_natural_order_compares_numbers_by_value():
     ordered = ["7", "n", "n02", "n2", "n2a", "n10", "n" + "1" * 5000, "o1"]
-    assert sorted(reversed(ordered), key=natural_key) == ordered
+    assert sorted(ordered[1::2] + ordered[::2], key=natural_key) == ordered
 
 
 @quick
