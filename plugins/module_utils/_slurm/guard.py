@@ -1,0 +1,161 @@
+"""Refusing a change that would lose jobs, while such jobs exist."""
+
+from __future__ import annotations
+
+import os
+import pwd
+import socket
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from .._host.commands import Runner
+from .changes import meaning
+from .live import Job, NoAnswer, Slurm, few, user_name
+from .losses import Layout, Loss, losses
+from .parse import Conf
+from .versions import Release
+
+_PATIENCE = 8
+# A job_state file with no job in it is a header of about 40 bytes. One job takes many hundreds.
+_EMPTY_JOB_STATE = 100
+
+
+@dataclass(frozen=True)
+class Source:
+    """A slurm.conf through which the client commands may reach the controller."""
+
+    path: Path
+    conf: Conf
+
+
+@dataclass(frozen=True)
+class Verdict:
+    jobs: int | None
+    problems: list[str]
+
+
+def listening(host: str, port: int) -> bool:
+    try:
+        socket.create_connection((host, port), timeout=1).close()
+    except (OSError, ValueError, OverflowError):
+        return False
+    return True
+
+
+def guard(
+    new: Conf,
+    last: Conf | None,
+    sources: Sequence[Source],
+    release: Release,
+    run: Runner,
+    listens: Callable[[str, int], bool] = listening,
+) -> Verdict:
+    """Compare `new` with what runs, or with `last` if slurmctld does not answer through any source."""
+    why = "nothing listens on its port"
+    hung: list[object] = []
+    for source in sources:
+        port = meaning(source.conf.settings, "SlurmctldPort", release).partition("-")[0]
+        places = [(address, int(port)) for _, address in source.conf.controllers if _is_port(port)]
+        # The commands retry a closed port for many seconds.
+        if places in hung or not any(listens(*place) for place in places):
+            continue
+        try:
+            running, jobs = _running(Slurm(run, str(source.path), _PATIENCE))
+        except NoAnswer as error:
+            why = str(error)
+            if "no answer" in why or "timed out" in why:
+                hung.append(places)
+            continue
+        problems = _against_jobs(running, jobs, _canonical(Layout.of(new)), release)
+        return Verdict(len(jobs), problems or _foreign_state(new, release))
+    problems = _against_saved_state(last, new, release, why) if last else []
+    return Verdict(None, problems or _foreign_state(new, release))
+
+
+def _is_port(text: str) -> bool:
+    return text.isascii() and text.isdigit() and len(text) <= 5
+
+
+def _running(slurm: Slurm) -> tuple[Layout, list[Job]]:
+    settings = slurm.config()
+    settings["slurmuser"] = user_name(settings.get("slurmuser", ""))
+    # It has answered once, so it is worth waiting for the long lists of a large cluster.
+    slurm = replace(slurm, patience=60)
+    # A dynamic node is in no file, and outlives every change of one.
+    nodes = {name: node.fields for name, node in slurm.nodes().items() if "DYNAMIC_NORM" not in node.flags}
+    jobs = slurm.jobs()
+    partitions = frozenset(name for job in jobs for name in job.partitions)
+    return _canonical(Layout(settings, nodes, partitions)), jobs
+
+
+def _canonical(layout: Layout) -> Layout:
+    """With the spellings that only this host can resolve: a linked folder, a user given by number."""
+    settings = dict(layout.settings)
+    if settings.get("statesavelocation", "").startswith("/"):
+        with suppress(ValueError):
+            settings["statesavelocation"] = os.path.realpath(settings["statesavelocation"])
+    with suppress(KeyError, ValueError, OverflowError):
+        settings["slurmuser"] = pwd.getpwuid(int(settings["slurmuser"])).pw_name
+    return replace(layout, settings=settings)
+
+
+def _against_jobs(running: Layout, jobs: list[Job], new: Layout, release: Release) -> list[str]:
+    problems = []
+    for loss in losses(running, new, release):
+        lost = [job.id for job in jobs if loss.hits(job)]
+        if lost:
+            problems.append(
+                f"{loss.change} would lose job{'s' * (len(lost) > 1)} {few(lost)}. {_remedy(loss)}"
+            )
+    return problems
+
+
+def _remedy(loss: Loss) -> str:
+    if loss.partitions:
+        return (
+            "Keep the partition, with State=DRAIN, until its jobs have ended. "
+            "A pending job can move with `scontrol update JobId=ID Partition=NAME`."
+        )
+    if loss.nodes:
+        return (
+            "Drain the node and run again when those jobs have ended or been cancelled, or leave it as it is."
+        )
+    return "Run again when those jobs have ended or been cancelled, or keep the present value."
+
+
+def _state_folder(conf: Conf, release: Release) -> Path:
+    return Path(meaning(conf.settings, "StateSaveLocation", release))
+
+
+def _against_saved_state(last: Conf, new: Conf, release: Release, why: str) -> list[str]:
+    state = _state_folder(last, release) / "job_state"
+    try:
+        if state.stat().st_size <= _EMPTY_JOB_STATE:
+            return []
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return []
+    except OSError:
+        pass  # State that cannot be looked at may still hold jobs.
+    return [
+        f"{loss.change} could lose jobs saved in {state.parent}, and the jobs cannot be listed because "
+        f"slurmctld does not answer ({why}). Start slurmctld, or run once without this change."
+        for loss in losses(_canonical(Layout.of(last)), _canonical(Layout.of(new)), release)
+    ]
+
+
+def _foreign_state(new: Conf, release: Release) -> list[str]:
+    """slurmctld does not start on another cluster's state, even one with no jobs."""
+    marker = _state_folder(new, release) / "clustername"
+    try:
+        saved = marker.read_text(errors="replace").partition("|")[0].strip()
+    except (OSError, ValueError):
+        return []
+    wanted = meaning(new.settings, "ClusterName", release)
+    if not saved or saved.lower() == wanted:
+        return []
+    return [
+        f"ClusterName is {wanted}, but {marker.parent} holds the state of cluster {saved}, so slurmctld "
+        f"would not start. Keep ClusterName={saved}, or to rename the cluster remove {marker} and run again."
+    ]
