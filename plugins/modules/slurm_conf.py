@@ -1,6 +1,4 @@
-#!/usr/bin/python
-# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-
+# GNU General Public License v3.0 or later (see LICENSE)
 from __future__ import annotations
 
 DOCUMENTATION = r"""
@@ -12,6 +10,7 @@ description:
   - Slurm's keys may be in any letter case. V(null) drops a key, a boolean becomes what the key needs, and a
     list is joined with commas, or gives one line an item where the key may repeat.
   - A given value beats a fact, and a fact beats a default.
+version_added: 0.1.0
 author: The Weft maintainers
 attributes:
   check_mode:

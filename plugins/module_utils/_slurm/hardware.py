@@ -57,7 +57,7 @@ class Hardware:
         node = _mapping("weft_node", facts)
         gpus = node.get("gpus") or []
         if not isinstance(gpus, (list, tuple)):
-            raise BadValue(f"gpus should be a list, but is {describe(gpus)}.")
+            raise BadValue(f"in its facts, gpus should be a list, but is {describe(gpus)}.")
         memory = _count(node, "memory_mib") or None
         devices = tuple(_gpu(_mapping("each of gpus", gpu)) for gpu in gpus)
         cpu = _mapping("cpu", node.get("cpu"))
@@ -79,21 +79,21 @@ class Hardware:
 
 def _mapping(what: str, value: object) -> Mapping[str, object]:
     if value is not None and not isinstance(value, Mapping):
-        raise BadValue(f"{what} should be a dictionary, but is {describe(value)}.")
+        raise BadValue(f"in its facts, {what} should be a dictionary, but is {describe(value)}.")
     return value or {}
 
 
 def _count(facts: Mapping[str, object], key: str) -> int | None:
     value = facts.get(key)
     if value is not None and not re.fullmatch(r"[0-9]{1,18}", str(value)):
-        raise BadValue(f"{key} should be a whole number.")
+        raise BadValue(f"in its facts, {key} should be a whole number.")
     return None if value is None else int(str(value))
 
 
 def _gpu(facts: Mapping[str, object]) -> Gpu:
     file = str(facts.get("file") or "")
     if file and not re.fullmatch(r"/[A-Za-z0-9_./:-]+", file):
-        raise BadValue("a GPU's file should be the path of its device.")
+        raise BadValue("in its facts, a GPU's file should be the path of its device.")
     kind = re.sub(r"[^A-Za-z0-9_.+-]+", "_", str(facts.get("type") or "")).strip("_")
     socket = None if facts.get("socket") == -1 else _count(facts, "socket")
     return Gpu(str(facts.get("vendor") or "").lower(), kind or None, file or None, socket)

@@ -210,6 +210,7 @@ class Reader:
                 self.report.refuse(place, f"Slurm {self.release} no longer accepts {what}. {fate.remedy}")
             elif self._reached(fate.ignored):
                 self.report.warn(place, f"Slurm {self.release} ignores {what}. {fate.remedy}")
+            break
         since, successor = retired.RENAMED.get(key.name, (None, ""))
         if self._reached(since):
             self.report.warn(place, f"Slurm {since} renamed this key. Use {successor}.")

@@ -51,11 +51,14 @@ class Cluster:
 
 def host_list(report: Report, place: str, text: str) -> list[str]:
     try:
-        return expand(text)
+        names = expand(text)
     except Refused as error:
         for problem in error.problems:
             report.refuse(place, problem)
         return []
+    if not names:
+        report.refuse(place, "names no node or file. Write a list such as n[1-4].")
+    return names
 
 
 def build(
@@ -90,6 +93,7 @@ def build(
         except BadValue as error:
             report.refuse_node(name, str(error))
             left_out.add(name)
+    _check_hosts(report, nodes.values())
     return Cluster(nodes, left_out)
 
 
@@ -135,6 +139,18 @@ def _check_names(report: Report, place: str, names: list[str]) -> bool:
     return bad is None
 
 
+def _check_hosts(report: Report, nodes: Iterable[Node]) -> None:
+    owners: dict[tuple[str, str | None], str] = {}
+    for node in nodes:
+        owner = owners.setdefault(
+            (node.values.get("NodeHostname") or node.name, node.values.get("Port")), node.name
+        )
+        if owner != node.name:
+            report.refuse_node(
+                node.name, f"shares its NodeHostname with {owner}. Give it its own, or a Port."
+            )
+
+
 def _lists_in_step(report: Report, place: str, values: Values, count: int) -> dict[str, list[str]]:
     lists: dict[str, list[str]] = {}
     for key in ("Port", *_ADDRESSES):
@@ -167,16 +183,18 @@ def _node(report: Report, name: str, given: Values, hardware: Hardware, override
             f"the node. Lower it or leave it out, {_OVERRIDE}.",
         )
     if hardware.layout and layout.product > hardware.cpus and not overrides:
-        report.refuse_node(
+        # An uneven machine may have more CPUs than the facts count, such as efficiency cores.
+        tell = report.warn_node if hardware.uneven else report.refuse_node
+        tell(
             name,
-            f"slurm_nodes gives {layout.product} CPUs but {hardware.cpus} were measured, so Slurm would "
-            f"drain the node. Lower the figures or leave them out, {_OVERRIDE}.",
+            f"slurm_nodes gives {layout.product} CPUs but {hardware.cpus} were measured, and Slurm drains "
+            f"a node that has too few. Lower the figures or leave them out, {_OVERRIDE}.",
         )
     if hardware.uneven and not any(map(given.get, LAYOUT_KEYS)):
         report.warn_node(
             name,
-            f"its {hardware.cpus} CPUs are uneven (mixed cores, or some offline), so Slurm gets "
-            f"Sockets={layout.sockets} CoresPerSocket={layout.cores} ThreadsPerCore={layout.threads}. "
+            f"its CPUs are uneven (mixed cores, or some offline), so Slurm gets Sockets={layout.sockets} "
+            f"CoresPerSocket={layout.cores} ThreadsPerCore={layout.threads}. "
             "Give the layout in slurm_nodes to choose another.",
         )
     return Node(name, values, layout, hardware)

@@ -25,6 +25,7 @@ def _fates(
     return [Fate(key, since[0], since[1], remedy, tuple(values.split())) for key in keys.split()]
 
 
+# The first fate that matches a key and its value decides.
 SLURM = [
     *_fates("AccountingStorageLoc", "Remove it; slurmdbd.conf has StorageLoc.", fatal="22.05"),
     *_fates("AccountingStorageUser", ignored="25.11"),
@@ -38,8 +39,7 @@ SLURM = [
     *_fates("CoreSpecPlugin PowerParameters PowerPlugin", ignored="24.05"),
     *_fates("ExtSensorsFreq ExtSensorsType", ignored="23.11"),
     *_fates("FastSchedule", ignored="22.05", values="1"),
-    *_fates("FastSchedule", "Remove it.", fatal="22.05", values="0"),
-    *_fates("FastSchedule", "Use SlurmdParameters=config_overrides.", fatal="22.05", values="2"),
+    *_fates("FastSchedule", "Remove it; 2 is now SlurmdParameters=config_overrides.", fatal="22.05"),
     *_fates("FrontendName", fatal="25.05"),
     *_fates("GetEnvTimeout", ignored="25.05"),
     *_fates("JobCredentialPrivateKey JobCredentialPublicCertificate", ignored="23.11"),
