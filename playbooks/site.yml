@@ -1,0 +1,144 @@
+---
+# Each play takes its hosts from the plan, so one with nothing to do matches none. Work on the
+# controllers is delegated from a single host, the driver, which lets it pass --limit.
+# The variables are validated once, in the first play, and not again by each role on each host.
+- name: Look at the cluster
+  ansible.builtin.import_playbook: parts/survey.yml
+
+- name: Plan and prove
+  hosts: "{{ query('weft.hpc.stage', 'planner') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Plan and prove
+      ansible.builtin.import_role: {name: weft.hpc.preflight, rolespec_validate: false}
+      vars: {__preflight_apply: true}
+
+- name: Prepare the hosts that lack something
+  hosts: "{{ query('weft.hpc.stage', 'prepare') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Name the hosts
+      ansible.builtin.import_role: {name: weft.hpc.etc_hosts, rolespec_validate: false}
+
+    - name: Open the firewall
+      ansible.builtin.import_role: {name: weft.hpc.firewall, rolespec_validate: false}
+
+    - name: Install Slurm
+      ansible.builtin.import_role: {name: weft.hpc.slurm, rolespec_validate: false}
+
+- name: Keep the clocks together
+  hosts: "{{ query('weft.hpc.stage', 'chrony') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Run chrony
+      ansible.builtin.import_role: {name: weft.hpc.chrony, rolespec_validate: false}
+
+- name: Survey the prepared hosts again
+  hosts: "{{ query('weft.hpc.stage', 'resurvey') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Survey the host
+      weft.hpc.survey:
+
+- name: Plan and prove with what is installed now
+  hosts: "{{ query('weft.hpc.stage', 'replanner') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Plan and prove
+      ansible.builtin.import_role: {name: weft.hpc.preflight, rolespec_validate: false}
+      vars: {__preflight_apply: true}
+
+- name: Run munge
+  hosts: "{{ query('weft.hpc.stage', 'munge') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Run munge
+      ansible.builtin.import_role: {name: weft.hpc.munge, rolespec_validate: false}
+
+- name: Run accounting
+  hosts: "{{ query('weft.hpc.stage', 'slurmdbd') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Run MariaDB
+      ansible.builtin.import_role: {name: weft.hpc.mariadb, rolespec_validate: false}
+
+    - name: Run slurmdbd
+      ansible.builtin.import_role: {name: weft.hpc.slurmdbd, rolespec_validate: false}
+
+- name: Run the controllers
+  hosts: "{{ query('weft.hpc.stage', 'driver') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Run slurmctld
+      ansible.builtin.import_role: {name: weft.hpc.slurmctld, rolespec_validate: false}
+
+- name: Run the compute nodes
+  hosts: "{{ query('weft.hpc.stage', 'slurmd') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Run slurmd
+      ansible.builtin.import_role: {name: weft.hpc.slurmd, rolespec_validate: false}
+
+- name: Keep the new config, or go back
+  hosts: "{{ query('weft.hpc.stage', 'driver') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: See whether every slurmd came back
+      weft.hpc.review:
+      register: __weft_review
+
+    - name: Put the previous config back on the controllers
+      ansible.builtin.include_role: {name: weft.hpc.slurmctld, rolespec_validate: false}
+      when: __weft_review.restore
+
+- name: Put the previous config back on the compute nodes
+  hosts: "{{ query('weft.hpc.stage', 'restore') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Run slurmd
+      ansible.builtin.import_role: {name: weft.hpc.slurmd, rolespec_validate: false}
+
+- name: Serve the login hosts
+  hosts: "{{ query('weft.hpc.stage', 'clients') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Give them the config
+      ansible.builtin.import_role: {name: weft.hpc.slurm_login, rolespec_validate: false}
+
+- name: Verify
+  hosts: "{{ query('weft.hpc.stage', 'driver') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Record the config that the nodes took
+      weft.hpc.daemon:
+        name: slurm-applied
+        service: false
+        files: ["{{ lookup('weft.hpc.plan', 'applied') }}"]
+      delegate_to: "{{ item }}"
+      loop: "{{ lookup('weft.hpc.plan', 'cluster').controllers }}"
+      diff: false
+
+    - name: Verify the cluster
+      ansible.builtin.import_role: {name: weft.hpc.verify, rolespec_validate: false}
+      vars: {__verify_after_site: true}
+
+- name: Report the failures
+  hosts: "{{ query('weft.hpc.stage', 'failed') }}"
+  gather_facts: false
+  tasks:
+    - name: Fail with the daemon's own error
+      ansible.builtin.fail:
+        msg: "{{ lookup('weft.hpc.plan', 'error') }}"

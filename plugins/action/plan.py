@@ -1,0 +1,31 @@
+"""Plan the run from the surveys, once, on the control node."""
+
+from __future__ import annotations
+
+import base64
+from typing import Any
+
+from ..module_utils._cluster import plan
+from ..plugin_utils import store
+from ..plugin_utils.action import LocalAction
+
+
+class ActionModule(LocalAction):
+    def act(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        key = store.get("run", "munge_key")
+        prepared = store.get("run", "prepared", False)
+        made = plan.make(store.view(), key and base64.b64decode(key), prepared=prepared)
+        said = store.get("run", "warnings", [])
+        self.warn(warning for warning in made.warnings if warning not in said)
+        store.put("run", "warnings", made.warnings)
+        if made.stages["prepare"]:
+            store.put("run", "prepares", True)
+        if self._task.check_mode or not arguments.get("apply"):
+            made.stages["resurvey"] = []
+        store.save(made)
+        if made.stages["resurvey"] and not prepared:
+            # These surveys are about to go stale, and a host that fails on the way must count as not reached.
+            for host in made.stages["resurvey"]:
+                store.drop("survey", host)
+            store.put("run", "prepared", True)
+        return {"changed": False}

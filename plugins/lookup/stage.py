@@ -1,0 +1,59 @@
+# GNU General Public License v3.0 or later (see LICENSE)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+name: stage
+short_description: Internal. List the hosts of one of this run's plays
+version_added: 0.1.0
+author: The Weft maintainers
+description:
+  - Gives a play the hosts that have work in it, or a pattern that matches none.
+options:
+  _terms:
+    description: The stage.
+    required: true
+    type: list
+    elements: str
+"""
+
+EXAMPLES = r"""
+- name: Run munge
+  hosts: "{{ query('weft.hpc.stage', 'munge') }}"
+  roles: [weft.hpc.munge]
+"""
+
+RETURN = r"""
+_raw:
+  description: Host names.
+  type: list
+  elements: str
+"""
+
+from typing import Any
+
+from ansible.plugins.lookup import LookupBase
+
+from ..plugin_utils import store
+
+
+class LookupModule(LookupBase):
+    def run(self, terms: list[str], variables: Any = None, **kwargs: Any) -> list[str]:
+        (stage,) = terms
+        return _hosts(stage) or ["!all"]
+
+
+def _hosts(stage: str) -> list[str]:
+    in_run: list[str] = store.get("stage", "survey", [])
+    if stage == "planner" or (stage == "replanner" and store.get("stage", "resurvey")):
+        return next(([host] for host in in_run if store.get("survey", host)), [])
+    if stage == "failed":
+        return list(store.each("error", in_run))
+    if stage in ("slurmd", "clients") and not _controller_is_ready():
+        return []
+    return list(store.get("stage", stage, []))
+
+
+def _controller_is_ready() -> bool:
+    cluster = store.get("shared", "cluster")
+    outcome = cluster and store.get("outcome", cluster["primary"], {}).get(cluster["service"])
+    return bool(outcome and not outcome["failed"])

@@ -1,0 +1,187 @@
+"""What the inventory asks for: who belongs to the cluster, in which roles, with which settings."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from .._errors import Refused, refuse_if
+from .._host.networks import collapse
+from .naming import Declared, controller_addresses
+from .variables import given
+
+GROUPS = {
+    "slurm_controllers": "controller",
+    "slurm_db": "dbd",
+    "slurm_compute": "exec",
+    "slurm_login": "login",
+}
+SERVICES = ("slurmctld", "slurmd", "slurmdbd")
+PLAIN_PATH = r"/[\w./+@-]*"
+_NAME = r"\w[\w.:-]*"
+_LOCAL = ("localhost", "127.0.0.1", "::1")
+
+
+@dataclass(frozen=True)
+class Host:
+    roles: list[str]
+    node: str | None
+    address: str
+    ansible_host: str | None = None
+
+
+@dataclass(frozen=True)
+class Intent:
+    settings: dict[str, Any]
+    hosts: dict[str, Host]
+    controllers: list[str]
+    # Inventory groups by name, cut down to the compute hosts; and those that are children of slurm_compute.
+    groups: dict[str, list[str]]
+    partition_groups: list[str]
+    # The hosts that --limit leaves in this run.
+    in_run: list[str]
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Intent:
+        return cls(**{**data, "hosts": {name: Host(**host) for name, host in data["hosts"].items()}})
+
+    def having(self, role: str) -> list[str]:
+        return [name for name, host in self.hosts.items() if role in host.roles]
+
+    @property
+    def user(self) -> str:
+        named = given(self.settings["slurm_config"], "SlurmUser") or self.settings["slurm_user"].get("name")
+        return str(named or "slurm")
+
+    @property
+    def group(self) -> str:
+        return str(self.settings["slurm_user"].get("group", self.user))
+
+    @property
+    def local_database(self) -> bool:
+        return str(given(self.settings["slurmdbd_config"], "StorageHost") or "localhost") in _LOCAL
+
+    def servers(self) -> list[str]:
+        """The names that every host must be able to resolve."""
+        config = self.settings["slurm_config"]
+        named = (
+            given(config, "SlurmctldHost") or given(config, "ControlAddr") or given(config, "ControlMachine")
+        )
+        found = controller_addresses(named) if named else [self.hosts[c].address for c in self.controllers]
+        if not given(config, "AccountingStorageHost"):
+            found += [self.hosts[name].address for name in self.having("dbd")]
+        return [name for name in dict.fromkeys(found) if re.fullmatch(_NAME, name)]
+
+    def survey_requests(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        servers = self.servers()
+        common = {
+            "user": self.user,
+            "group": self.group,
+            "config_dir": self.settings["slurm_config_dir"],
+            "service": self.settings["slurmctld_service_name"],
+        }
+        nodes = [self.hosts[name].address for name in self.in_run if "exec" in self.hosts[name].roles]
+        for name in dict.fromkeys(self.controllers + self.in_run):
+            roles = self.hosts[name].roles
+            yield (
+                name,
+                {**common, "roles": roles, "resolve": servers + (nodes if "controller" in roles else [])},
+            )
+
+
+def build(
+    settings: dict[str, Any],
+    own: Mapping[str, Mapping[str, Any]],
+    groups: Mapping[str, Sequence[str]],
+    partition_groups: Sequence[str],
+    in_play: Sequence[str],
+) -> Intent:
+    """`own` holds each host's own variables: those of `variables.PER_HOST`, and `ansible_host`."""
+    roles: dict[str, list[str]] = {}
+    for group, role in GROUPS.items():
+        for name in groups.get(group, ()):
+            roles.setdefault(name, []).append(role)
+    for name, values in own.items():
+        for role in values.get("slurm_roles") or ():
+            if role not in roles.setdefault(name, []):
+                roles[name].append(role)
+    listed = list(groups.get("slurm_controllers", ()))
+    controllers = list(dict.fromkeys(listed + [name for name in roles if "controller" in roles[name]]))
+    if not controllers:
+        raise Refused(
+            "slurm_controllers: the inventory has no host in this group. List the controller there."
+        )
+    _place_accounting(settings, roles, controllers[0])
+
+    declared = Declared.read(settings["slurm_nodes"])
+    hosts = {}
+    for name in roles:
+        values = own.get(name, {})
+        node = values.get("slurm_node_name") or declared.node_for(name, values.get("ansible_host"))
+        address = declared.addresses.get(node or "") or values.get("slurm_address") or name
+        hosts[name] = Host(roles[name], node, address, values.get("ansible_host"))
+    compute = {
+        group: [name for name in names if "exec" in roles.get(name, ())] for group, names in groups.items()
+    }
+    playing = set(in_play)
+    in_run = [name for name in dict.fromkeys([*controllers, *hosts]) if name in playing and hosts[name].roles]
+    members = {name: host for name, host in hosts.items() if host.roles}
+    intent = Intent(settings, members, controllers, compute, list(partition_groups), in_run)
+    refuse_if(_problems(intent))
+    return intent
+
+
+def _place_accounting(settings: Mapping[str, Any], roles: dict[str, list[str]], primary: str) -> None:
+    """Give slurmdbd to the first controller, unless it has a host, runs elsewhere or is not wanted."""
+    config = settings["slurm_config"]
+    kind = given(config, "AccountingStorageType")
+    wanted = settings["slurm_accounting"] and (kind is None or "slurmdbd" in str(kind))
+    where = given(config, "AccountingStorageHost")
+    if not wanted:
+        for held in roles.values():
+            held[:] = [role for role in held if role != "dbd"]
+    elif not any("dbd" in held for held in roles.values()):
+        ours = (None, primary, primary.partition(".")[0], *_LOCAL)
+        if where in ours:
+            roles[primary].append("dbd")
+
+
+def _problems(intent: Intent) -> Iterator[str]:
+    settings = intent.settings
+    if not intent.having("exec") and not settings["slurm_nodes"]:
+        yield "slurm_compute: the inventory has no host in this group. List the nodes that run jobs there."
+    if not intent.in_run:
+        yield "--limit leaves no host of the cluster in this run."
+    if len(intent.having("dbd")) > 1:
+        yield f"slurm_db: only one host can run slurmdbd, but it lists {', '.join(intent.having('dbd'))}."
+    if len(intent.controllers) > 1 and not given(settings["slurm_config"], "StateSaveLocation"):
+        yield (
+            "slurm_controllers: a backup controller without the primary's state would end every job. "
+            "Set slurm_config.StateSaveLocation to a folder that they share, or list one controller."
+        )
+    named = settings["slurm_user"].get("name", intent.user)
+    if named != intent.user:
+        yield f"slurm_user.name is {named}, but slurm_config.SlurmUser is {intent.user!r}. Set only one."
+    words = {"slurm_user.name": intent.user, "slurm_user.group": intent.group}
+    words.update({f"{name}_service_name": settings[f"{name}_service_name"] for name in SERVICES})
+    words.update({f"chrony_upstream[{i}]": name for i, name in enumerate(settings["chrony_upstream"])})
+    for name, host in intent.hosts.items():
+        words.update({f"{name}: its address": host.address, f"{name}: its node name": host.node or name})
+    for place, word in words.items():
+        if not re.fullmatch(_NAME, word, re.ASCII):
+            yield f"{place}: {word!r} may hold only letters, digits, dots, _ and -."
+    if not re.fullmatch(PLAIN_PATH, settings["slurm_config_dir"]):
+        yield "slurm_config_dir: must be an absolute path, without spaces or quotes."
+    for key, value in settings["mariadb_slurm_options"].items():
+        plain = value is None or re.fullmatch(r"[\w./:,*=+@-]*", str(value))
+        if not plain or not re.fullmatch(r"[\w-]+", str(key)):
+            yield f"mariadb_slurm_options.{key}: must be an option's name with a number or a single word."
+    try:
+        collapse(settings["firewall_trusted_networks"])
+    except Refused as error:
+        yield from (f"firewall_trusted_networks: {problem}" for problem in error.problems)

@@ -1,0 +1,70 @@
+"""What Slurm calls each host, and by which name or address the others reach it."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from .._errors import Refused
+from .._slurm import hostlist
+from .variables import given
+
+
+def is_address(text: str) -> bool:
+    try:
+        ipaddress.ip_address(text)
+    except ValueError:
+        return False
+    return True
+
+
+def short(name: str) -> str:
+    return name if is_address(name) else name.partition(".")[0]
+
+
+@dataclass(frozen=True)
+class Declared:
+    """The nodes that `slurm_nodes` names, with the address given for each, if any."""
+
+    addresses: dict[str, str | None]
+    by_address: dict[str, str]
+
+    @classmethod
+    def read(cls, entries: list[Any]) -> Declared:
+        # Whatever is wrong with an entry is the renderer's to report.
+        addresses: dict[str, str | None] = {}
+        for entry in entries:
+            names = _expand(given(entry, "name") or given(entry, "NodeName"))
+            places = _expand(given(entry, "NodeAddr") or given(entry, "NodeHostname"))
+            for index, name in enumerate(names):
+                addresses[name] = places[index] if index < len(places) else addresses.get(name)
+        return cls(addresses, {address: name for name, address in addresses.items() if address})
+
+    def node_for(self, host: str, ansible_host: str | None) -> str | None:
+        """A host's node name. None for a host listed by address: it takes its own host name."""
+        for name in (host, short(host)):
+            if name in self.addresses:
+                return name
+        match = self.by_address.get(host) or self.by_address.get(ansible_host or "")
+        return match or (None if is_address(host) else host)
+
+
+def _expand(value: Any) -> list[str]:
+    try:
+        return hostlist.expand(",".join(map(str, value)) if isinstance(value, list) else str(value or ""))
+    except Refused:
+        return []
+
+
+def controller_entry(host: str, hostname: str, address: str) -> str:
+    """A SlurmctldHost value. slurmctld only starts if this names its own host, whole or to the first dot."""
+    name = hostname if host == hostname else short(hostname)
+    return name if name == address else f"{name}({address})"
+
+
+def controller_addresses(value: Any) -> list[str]:
+    """The names or addresses that nodes dial, from SlurmctldHost values."""
+    entries = value if isinstance(value, list) else re.split(r"[\n,]", str(value))
+    return [str(entry).strip().rstrip(")").rpartition("(")[2] for entry in entries]

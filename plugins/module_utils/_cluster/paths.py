@@ -1,0 +1,15 @@
+"""Where things are on the hosts."""
+
+from __future__ import annotations
+
+MUNGE_KEY = "/etc/munge/munge.key"
+DATABASE_PASSWORD = "/var/lib/weft/secrets/database-password"
+
+# On the controllers: the accepted facts of each host, and the last config that every slurmd took.
+ACCEPTED = "/var/lib/weft/nodes.json"
+APPLIED = "/var/lib/weft/applied.json"
+DBD_PROBE = "/var/lib/weft/slurmdbd-client.conf"
+
+CONFIG_FILES = ("slurm.conf", "gres.conf", "cgroup.conf", "acct_gather.conf")
+HOSTS_BLOCK = r"^# BEGIN Weft cluster hosts$(.*?)^# END Weft cluster hosts$"
+HEADER = "# Written by Weft (weft.hpc). Change the inventory, not this file."

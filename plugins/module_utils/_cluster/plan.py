@@ -1,0 +1,225 @@
+"""The plan of a run: which hosts each stage touches, and what its role needs to know there."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from .._errors import Refused, refuse_if
+from .._host.files import sha256
+from . import accepted, configure, paths, preflight, reach
+from .accounts import SlurmUser
+from .units import Layout
+from .view import View, by_cause
+
+T = TypeVar("T")
+
+
+@dataclass
+class Plan:
+    # Values that the roles look up by name.
+    shared: dict[str, Any] = field(default_factory=dict)
+    hosts: dict[str, dict[str, Any]] = field(default_factory=dict)
+    stages: dict[str, list[str]] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def make(view: View, munge_key: bytes | None, *, prepared: bool) -> Plan:
+    """Plan the run, or refuse it with every problem found. `munge_key` is the admin's, if there is one."""
+    settings = view.intent.settings
+    user = SlurmUser(view)
+    problems = [*preflight.problems(view, prepared=prepared), *by_cause(user.problems())]
+
+    def attempt(step: Callable[[], T]) -> T | None:
+        try:
+            return step()
+        except Refused as error:
+            problems.extend(error.problems)
+            return None
+
+    rendered = attempt(lambda: configure.slurm_files(view))
+    database = [host for host in view.intent.having("dbd") if host in view.reached]
+    dbd = attempt(lambda: configure.slurmdbd_file(view, database[0])) if database else None
+    if rendered is None:
+        raise Refused(*problems)
+    layout = Layout(rendered.files, settings["slurm_configless"], settings)
+    key = view.surveys[view.primary]["munge_key"]
+    key_changes = settings["slurm_configure_munge"] and (
+        not key or bool(munge_key and sha256(munge_key) != key)
+    )
+    problems += reach.problems(view, layout, key_changes)
+
+    plan = Plan(hosts={host: _preparation(view, user, host) for host in view.reached})
+    attempt(lambda: lay_out(plan, view, layout, view.controller["files"]))
+    if dbd:
+        attempt(lambda: _plan_accounting(plan, view, layout, database[0], dbd))
+    refuse_if(problems)
+
+    _plan_preparation(plan, view)
+    plan.stages.update(munge=view.reached, slurmdbd=database, driver=view.reached[:1])
+    plan.shared.update(
+        munge={
+            "manage": settings["slurm_configure_munge"],
+            "path": paths.MUNGE_KEY,
+            "given": munge_key and base64.b64encode(munge_key).decode(),
+        },
+        accepted={
+            "path": paths.ACCEPTED,
+            "content": accepted.dump(hosts={**view.stored, **view.records}),
+            "on_change": "none",
+        },
+        silent=by_cause(_silent(view)),
+    )
+    plan.warnings = [
+        *by_cause((host, text) for host in view.merged for text in view.surveys[host]["warnings"]),
+        *by_cause(_drift(view)),
+        *rendered.warnings,
+        *(dbd.warnings if dbd else []),
+        *reach.warnings(view, layout),
+    ]
+    return plan
+
+
+def lay_out(plan: Plan, view: View, layout: Layout, running: Mapping[str, str]) -> None:
+    """Fill in all that follows from the config files. Going back to the previous ones does this again."""
+    settings, applied = view.intent.settings, view.applied
+    plan.stages.update(slurmd=[], clients=[])
+    for host in view.reached:
+        roles, entry = view.intent.hosts[host].roles, plan.hosts.setdefault(host, {})
+        if "exec" in roles:
+            # A slurmd that was restarted without a GPU that gres.conf lists would not come back.
+            if view.node(host) in layout.conf.nodes and "gpus" not in view.merged[host].drift:
+                hostname = view.surveys[host]["hostname"]
+                entry["slurmd"] = layout.slurmd(view.release(host), view.node(host), hostname, roles)
+                entry["slurmd"]["service"] = settings["slurmd_service_name"]
+                plan.stages["slurmd"].append(host)
+        elif "controller" not in roles:
+            copy = reach.holds_copy(roles, layout.configless and view.platform(host).has_sackd)
+            entry["sackd"] = None if copy else layout.sackd()
+            plan.stages["clients"].append(host)
+
+    service = settings["slurmctld_service_name"]
+    settled = view.surveys[view.primary]["daemons"].get(service, {}).get("digest")
+    record = accepted.dump(files=dict(layout.files), configless=layout.configless)
+    plan.shared.update(
+        files=dict(layout.files),
+        copies=layout.config_files("reload"),
+        previous=applied and applied["files"]["slurm.conf"],
+        applied={"path": paths.APPLIED, "content": record},
+        slurmctld=layout.slurmctld(view.release(view.primary), running),
+        cluster={
+            "primary": view.primary,
+            "controllers": [host for host in view.intent.controllers if host in view.surveys],
+            "service": service,
+            "answers": {
+                host: rf"^Slurmctld\(\w+\) at {re.escape(name)} is UP"
+                for host, (name, _) in zip(view.intent.controllers, layout.conf.controllers)
+            },
+            "config_dir": layout.folder,
+            "prove": not settled or running != layout.files,
+            "config_changes": record != view.controller["applied"],
+            "accounting": "slurmdbd" in layout.conf.settings.get("accountingstoragetype", ""),
+            "verify_timeout": settings["verify_timeout"],
+        },
+    )
+
+
+def _preparation(view: View, user: SlurmUser, host: str) -> dict[str, Any]:
+    survey, platform = view.surveys[host], view.platform(host)
+    settings, roles = view.intent.settings, view.intent.hosts[host].roles
+    wanted = platform.slurm_packages(roles) + platform.other_packages(
+        mariadb="dbd" in roles and view.intent.local_database,
+        chrony=settings["chrony_manage"],
+        logrotate=settings["slurm_rotate_logs"],
+    )
+    unavailable = platform.base not in survey["packages"] and not survey["slurm_on_offer"]
+    return {
+        "manager": platform.manager,
+        "packages": [name for name in wanted if name not in survey["packages"]],
+        "epel": platform.manager == "dnf" and unavailable,
+        "half_installed": survey["half_installed"],
+        "user": user.to_create(host),
+        "chrony": {"service": platform.chrony_service, "conf": platform.chrony_conf},
+    }
+
+
+def _plan_preparation(plan: Plan, view: View) -> None:
+    settings = view.intent.settings
+    trusted = view.trusted(view.records)
+
+    def needs_firewall(host: str) -> bool:
+        found = view.surveys[host]["firewall"]
+        return bool(settings["firewall_manage"] and found and found["trusted"] != trusted)
+
+    for host, entry in plan.hosts.items():
+        # The first host also acts for the controllers that --limit leaves out.
+        behalf = [c for c in view.intent.controllers if c in view.surveys and c not in plan.hosts]
+        targets = [host, *(behalf if host == view.reached[0] else [])]
+        entry["firewall"] = [target for target in targets if needs_firewall(target)]
+        entry["etc_hosts"] = [target for target in targets if preflight.needs_hosts_block(view, target)]
+    parts = ("packages", "user", "firewall", "etc_hosts")
+    prepare = [host for host, entry in plan.hosts.items() if any(entry[part] for part in parts)]
+    skewed = [host for host, _ in preflight.clocks(view)]
+    plan.stages.update(
+        prepare=prepare,
+        chrony=view.reached if settings["chrony_manage"] else [],
+        resurvey=view.reached if skewed else prepare,
+    )
+    plan.shared.update(
+        trusted=trusted,
+        hosts_block=view.hosts_block,
+        chrony={
+            "upstream": settings["chrony_upstream"],
+            "controllers": {host: view.intent.hosts[host].address for host in view.intent.controllers},
+        },
+    )
+
+
+def _plan_accounting(plan: Plan, view: View, layout: Layout, host: str, dbd: configure.DbdFile) -> None:
+    settings = view.intent.settings
+    password = dbd.settings.get("storagepass")
+    # A tenth of the memory, in steps so coarse that a new kernel does not restart the database.
+    memory = view.surveys[host]["node"]["memory_mib"] or 0
+    pool = max(size for size in (128, 256, 512, 1024, 2048, 4096, 8192) if size == 128 or size <= memory / 10)
+    options = {
+        "bind_address": "127.0.0.1",
+        "innodb_buffer_pool_size": f"{pool}M",
+        "innodb_log_file_size": f"{max(64, pool // 4)}M",
+        "innodb_lock_wait_timeout": 900,
+        "max_allowed_packet": "16M",
+        "loose_innodb_snapshot_isolation": "OFF",
+        **{key.replace("-", "_"): value for key, value in settings["mariadb_slurm_options"].items()},
+    }
+    plan.hosts[host]["mariadb"] = view.intent.local_database and {
+        "conf": view.platform(host).mariadb_conf,
+        "options": {key: value for key, value in options.items() if value is not None},
+        "database": dbd.settings.get("storageloc", "slurm_acct_db"),
+        "user": dbd.settings.get("storageuser", "slurm"),
+    }
+    plan.hosts[host]["slurmdbd"] = {
+        **layout.slurmdbd(view.release(host), dbd.settings),
+        "service": settings["slurmdbd_service_name"],
+        "conf": f"{layout.folder}/slurmdbd.conf",
+        "text": dbd.text,
+        "password_path": paths.DATABASE_PASSWORD,
+        "given_password": password and base64.b64encode(password.encode()).decode(),
+    }
+
+
+def _drift(view: View) -> Iterator[tuple[str, str]]:
+    for host, merged in view.merged.items():
+        if merged.drift:
+            remedy = "Repair it, or accept the loss with -e slurm_accept_hardware=true."
+            yield host, f"has {' and '.join(merged.drift.values())}. The accepted figures stay. {remedy}"
+
+
+def _silent(view: View) -> Iterator[tuple[str, str]]:
+    programs = {"controller": "slurmctld", "exec": "slurmd", "dbd": "slurmdbd"}
+    for host in view.reached:
+        roles = [role for role in view.intent.hosts[host].roles if role in programs]
+        for name in ("munge", *(view.intent.settings[f"{programs[role]}_service_name"] for role in roles)):
+            if not view.surveys[host]["daemons"].get(name, {}).get("answers"):
+                yield host, f"{name} does not answer. Run site.yml to start it."

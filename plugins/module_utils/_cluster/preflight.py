@@ -1,0 +1,131 @@
+"""What would fail later, found from the surveys before anything changes."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections import defaultdict
+from collections.abc import Iterator
+
+from .._slurm import hostlist
+from .._slurm.versions import OLDEST, Release
+from . import paths
+from .view import View, by_cause
+
+# munge rejects a credential that is 300 s old, or as far in the future. The rest is room to drift.
+CLOCK_LIMIT = 240
+
+Findings = Iterator[tuple[str, str]]
+
+
+def problems(view: View, *, prepared: bool) -> list[str]:
+    """Until the hosts are `prepared`, a fault that Weft is about to mend is none."""
+    settings = view.intent.settings
+    found = [*_versions(view), *_foreign_cluster(view)]
+    if prepared or not settings["chrony_manage"]:
+        found += clocks(view)
+    if prepared or not any(needs_hosts_block(view, host) for host in view.surveys):
+        found += _names(view)
+    if not settings["slurm_configure_munge"]:
+        found += _munge_keys(view)
+    return [*_shared_names(view), *by_cause(found)]
+
+
+def needs_hosts_block(view: View, host: str) -> bool:
+    managed: bool = view.intent.settings["etc_hosts_manage"]
+    return managed and view.surveys[host]["hosts_block"] != view.hosts_block
+
+
+def clocks(view: View) -> Findings:
+    # A survey gives its host's offset only as a range, since the call itself takes time.
+    low, high = view.surveys[view.primary]["clock"]
+    for host, survey in view.surveys.items():
+        ahead, behind = survey["clock"][0] - high, low - survey["clock"][1]
+        if max(ahead, behind) > CLOCK_LIMIT:
+            gap = f"{max(ahead, behind) / 60:.0f} minutes {'ahead of' if ahead > behind else 'behind'}"
+            remedy = "Set the clocks, or let Weft run chrony with chrony_manage: true."
+            yield host, f"its clock is {gap} {view.primary}'s, and munge allows 5. {remedy}"
+
+
+def _versions(view: View) -> Findings:
+    controller = view.release(view.primary)
+    for host, survey in view.surveys.items():
+        release, roles = view.release(host), view.intent.hosts[host].roles
+        platform = view.platform(host)
+        has = f"{'has' if survey['slurm'] or platform.base in survey['packages'] else 'would get'} Slurm {release}"
+        beside = f"{controller} on {view.primary}"
+        offered = survey["slurm_on_offer"] and Release.parse(survey["slurm_on_offer"])
+        if release < OLDEST:
+            yield host, f"{has}, and Weft needs {OLDEST} or newer. Upgrade it first."
+        elif survey["slurm"] and platform.base not in survey["packages"]:
+            yield host, f"{survey['slurm']['path']} is not from the distribution's packages. Remove it first."
+        elif offered and offered != release:
+            yield host, f"{has}, and installing its missing packages would move it to {offered}."
+        elif "controller" in roles and release != controller:
+            yield host, f"{has}, but all controllers must match the {beside}."
+        elif "dbd" in roles and not release.serves(controller):
+            yield host, f"{has}, whose slurmdbd cannot serve the {beside}. It must be the same or newer."
+        elif release > controller and roles != ["dbd"]:
+            yield host, f"{has}, newer than the {beside}. Upgrade the controller first."
+        elif release < controller and not controller.serves(release):
+            window = f"which talks only to the {controller.reach} releases before it"
+            yield host, f"{has}, too old for the {beside}, {window}. Upgrade this host."
+
+
+def _shared_names(view: View) -> Iterator[str]:
+    hostnames, nodes = defaultdict(list), defaultdict(list)
+    for host, record in view.records.items():
+        hostnames[record["hostname"].lower()].append(host)
+    for host in view.intent.having("exec"):
+        nodes[view.node(host)].append(host)
+    for name, hosts in hostnames.items():
+        if len(hosts) > 1:
+            remedy = "Give each its own with hostnamectl, and list each machine once."
+            yield f"{hostlist.fold(hosts)}: these share the host name {name}. {remedy}"
+    for name, hosts in nodes.items():
+        if len(hosts) > 1:
+            yield f"{hostlist.fold(hosts)}: these share the node name {name}. Set slurm_node_name on each."
+
+
+def _names(view: View) -> Findings:
+    remedy = "Add it to DNS or /etc/hosts, set that host's slurm_address, or set etc_hosts_manage: true."
+    intent = view.intent
+    servers = intent.servers()
+    for host, survey in view.surveys.items():
+        serves = {"controller", "dbd"} & set(intent.hosts[host].roles)
+        for name in servers:
+            answer = survey["resolved"].get(name)
+            if not answer:
+                yield host, f"cannot resolve {name}, where the controller or slurmdbd runs. {remedy}"
+            elif not serves and _is_loopback(answer):
+                yield host, f"resolves {name} to itself ({answer[0]}), not to the controller. Correct that."
+    resolved = view.surveys[view.primary]["resolved"]
+    for host in view.reached:
+        answer = resolved.get(intent.hosts[host].address)
+        if "exec" in intent.hosts[host].roles and answer is not None:
+            if not answer:
+                yield host, f"the controller {view.primary} cannot resolve this node's name. {remedy}"
+            elif host != view.primary and _is_loopback(answer):
+                yield host, f"the controller {view.primary} resolves this node to itself. Correct that."
+
+
+def _is_loopback(addresses: list[str]) -> bool:
+    return all(ipaddress.ip_address(address.partition("%")[0]).is_loopback for address in addresses)
+
+
+def _munge_keys(view: View) -> Findings:
+    key = view.surveys[view.primary]["munge_key"]
+    for host, survey in view.surveys.items():
+        if key and survey["munge_key"] != key:
+            remedy = "Copy the key there, or set slurm_configure_munge: true."
+            yield host, f"{paths.MUNGE_KEY} is not the same as on {view.primary}. {remedy}"
+
+
+def _foreign_cluster(view: View) -> Findings:
+    found = view.controller
+    ours = view.applied or view.stored or found["files"].get("slurm.conf", "").startswith(paths.HEADER)
+    if (found["active"] or found["has_state"]) and not ours and not view.intent.settings["slurm_take_over"]:
+        remedy = "Describe it in the inventory, read `--check --diff -e slurm_take_over=true`, then run that."
+        yield (
+            view.primary,
+            f"controls a cluster that Weft did not set up, whose config would be replaced. {remedy}",
+        )

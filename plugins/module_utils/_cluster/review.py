@@ -1,0 +1,48 @@
+"""After the nodes have had the new config: keep it, or go back to the previous one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .._slurm import hostlist
+from .plan import Plan, lay_out
+from .units import Layout
+from .view import View
+
+# By host and then by service: what the daemon module reported.
+Outcomes = Mapping[str, Mapping[str, Mapping[str, Any]]]
+
+
+def casualties(view: View, outcomes: Outcomes) -> list[str]:
+    """Sound hosts whose slurmd answered before this run and failed in it. A new node proves nothing."""
+    service = view.intent.settings["slurmd_service_name"]
+    return [
+        host
+        for host, merged in view.merged.items()
+        if outcomes.get(host, {}).get(service, {}).get("failed")
+        and view.surveys[host]["daemons"].get(service, {}).get("answers")
+        and not merged.drift
+    ]
+
+
+def go_back(view: View, files: Mapping[str, str], outcomes: Outcomes) -> Plan | None:
+    """The plan that restores the previous config, if the new one (`files`) killed a slurmd."""
+    if not view.applied or view.applied["files"] == files or not casualties(view, outcomes):
+        return None
+    plan = Plan()
+    lay_out(
+        plan, view, Layout(view.applied["files"], view.applied["configless"], view.intent.settings), files
+    )
+    return plan
+
+
+def to_verify(view: View, outcomes: Outcomes) -> dict[str, str]:
+    """The nodes that must be registered now, and those among them whose hardware has drifted."""
+    sound = [
+        host for host in view.merged if not any(each["failed"] for each in outcomes.get(host, {}).values())
+    ]
+    return {
+        "nodes": hostlist.fold(view.node(host) for host in sound),
+        "excused": hostlist.fold(view.node(host) for host in sound if view.merged[host].drift),
+    }

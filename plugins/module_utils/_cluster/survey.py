@@ -1,0 +1,68 @@
+"""Everything that the plan needs to know of one host, gathered on that host in one call."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import socket
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from .._host import cgroups, files, firewall, network, system
+from .._host.commands import Runner
+from .._host.daemon.inspect import observe
+from . import paths, platforms
+
+
+def gather(request: Mapping[str, Any], run: Runner) -> dict[str, Any]:
+    """`request` comes from `Intent.survey_request`."""
+    described = system.describe()
+    platform = platforms.find(described)
+    packages = system.installed(platform.every_package(), run) if platform else {}
+    complete = platform is None or set(platform.slurm_packages(request["roles"])) <= set(packages)
+    key = files.read(Path(paths.MUNGE_KEY))
+    hosts_block = re.search(paths.HOSTS_BLOCK, files.text(Path("/etc/hosts")) or "", re.M | re.S)
+    found = {
+        "hostname": socket.gethostname(),
+        "system": described,
+        "packages": packages,
+        "half_installed": system.half_installed(),
+        "slurm": _slurm_program(run),
+        "slurm_on_offer": None if complete or not platform else system.on_offer(platform.base, run),
+        **system.accounts([request["user"]], [request["group"]]),
+        "addresses": network.addresses(run),
+        "resolved": network.resolve(request["resolve"]),
+        "cgroups": cgroups.usable(Path("/")),
+        "firewall": firewall.observe(run),
+        "hosts_block": hosts_block[1].strip() if hosts_block else None,
+        "munge_key": files.sha256(key.data) if key else None,
+        "daemons": observe(run),
+    }
+    if "controller" in request["roles"]:
+        found["controller"] = _controller(request, run)
+    return {**found, "time": time.time()}
+
+
+def _slurm_program(run: Runner) -> dict[str, str] | None:
+    search = os.environ.get("PATH", "") + ":/usr/local/sbin:/usr/sbin"
+    for name in ("slurmctld", "slurmd", "slurmdbd"):
+        path = shutil.which(name, path=search)
+        version = re.search(r"\d+\.\d+\S*", run([path, "-V"]).out) if path else None
+        if path and version:
+            return {"path": path, "version": version[0]}
+    return None
+
+
+def _controller(request: Mapping[str, Any], run: Runner) -> dict[str, Any]:
+    texts = {name: files.text(Path(request["config_dir"], name)) for name in paths.CONFIG_FILES}
+    state = re.search(r"^\s*StateSaveLocation\s*=\s*(\S+)", texts["slurm.conf"] or "", re.M | re.I)
+    return {
+        "files": {name: text for name, text in texts.items() if text is not None},
+        "accepted": files.text(Path(paths.ACCEPTED)),
+        "applied": files.text(Path(paths.APPLIED)),
+        "has_state": bool(state and Path(state[1], "job_state").exists()),
+        "active": run(["systemctl", "is-active", "--quiet", "--", request["service"]]).ok,
+    }

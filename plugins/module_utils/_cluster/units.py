@@ -1,0 +1,239 @@
+"""The files around Slurm's daemons, as the daemon module takes them: units, log rotation, folders."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any
+
+from .._errors import Refused
+from .._host.files import sha256
+from .._slurm import changes
+from .._slurm.parse import Conf, parse
+from .._slurm.versions import Release
+from . import paths
+from .intent import PLAIN_PATH
+
+Entry = dict[str, Any]
+
+USUAL_DIR = "/etc/slurm"
+# From this release the daemons tell systemd when they are ready, and reconfigure by starting anew.
+NOTIFYING = Release(23, 11)
+
+
+def checked_path(place: str, path: str) -> str:
+    """A path that goes into a unit and a logrotate file, where it must stay one word."""
+    if not re.fullmatch(PLAIN_PATH, re.sub("%[hn]", "", path)):
+        raise Refused(f"{place}: {path!r} must be an absolute path, without spaces or quotes.")
+    return path
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One version of the config, and how each kind of host gets it."""
+
+    files: Mapping[str, str]
+    configless: bool
+    # The admin's variables.
+    settings: Mapping[str, Any]
+
+    @cached_property
+    def conf(self) -> Conf:
+        return parse(self.files["slurm.conf"])
+
+    @cached_property
+    def _digests(self) -> dict[str, str]:
+        return {name: sha256(text.encode()) for name, text in self.files.items()}
+
+    @cached_property
+    def _restart_digests(self) -> dict[Release, str]:
+        return {}
+
+    @property
+    def folder(self) -> str:
+        return str(PurePosixPath(self.settings["slurm_config_dir"]))
+
+    @property
+    def user(self) -> str:
+        return str(self.conf.settings.get("slurmuser", "root"))
+
+    def path(self, key: str, default: str = "") -> str:
+        value = self.conf.settings.get(key.lower(), default)
+        return value and checked_path(f"slurm_config.{key}", value)
+
+    def config_files(self, on_change: str) -> list[Entry]:
+        """The config as a host holds it on its own disk."""
+        entries: list[Entry] = [
+            {"path": f"{self.folder}/{name}", "content": text, "on_change": on_change}
+            for name, text in self.files.items()
+        ]
+        if self.folder != USUAL_DIR:
+            pointer = f"{paths.HEADER}\nInclude {self.folder}/slurm.conf\n"
+            entries.append({"path": f"{USUAL_DIR}/slurm.conf", "content": pointer, "on_change": "none"})
+        return entries
+
+    def slurmctld(self, release: Release, running: Mapping[str, str]) -> Entry:
+        """`running` holds the files that are being replaced."""
+        restart = "slurm.conf" not in running or changes.restart_reasons(running, self.files, release)
+        state, log = self.path("StateSaveLocation", "/var/spool"), self.path("SlurmctldLogFile")
+        files = self.config_files("restart" if restart else "reload")
+        # A file that the inventory no longer asks for would still be served to the nodes.
+        files += [
+            {"path": f"{self.folder}/{name}", "state": "absent", "on_change": "reload"}
+            for name, text in running.items()
+            if name not in self.files and text.startswith(paths.HEADER)
+        ]
+        cluster = parse(running.get("slurm.conf", "")).settings.get("clustername")
+        if cluster and cluster.lower() != self.conf.settings["clustername"].lower():
+            # slurmctld refuses state that bears another name. The change was refused if that state has jobs.
+            files.append({"path": f"{state}/clustername", "state": "absent"})
+        return {
+            "files": files + self._service("slurmctld", release, self.user, log, []),
+            "directories": [_folder(state, self.user, "0700"), *_log_folder(log, self.user)],
+            "log": log or None,
+        }
+
+    def slurmdbd(self, release: Release, dbd: Mapping[str, str]) -> Entry:
+        user, log = dbd.get("slurmuser", "root"), dbd.get("logfile", "")
+        log = log and checked_path("slurmdbd_config.LogFile", log)
+        # sacctmgr needs a slurm.conf to reach slurmdbd, and the real one is only written once that answers.
+        client = [
+            paths.HEADER,
+            "ClusterName=probe",
+            "SlurmctldHost=localhost",
+            f"SlurmUser={user}",
+            "AccountingStorageType=accounting_storage/slurmdbd",
+            "AccountingStorageHost=localhost",
+            f"AccountingStoragePort={dbd.get('dbdport', 6819)}",
+        ]
+        probe = {"path": paths.DBD_PROBE, "content": "\n".join(client) + "\n", "on_change": "none"}
+        return {
+            "files": [probe, *self._service("slurmdbd", release, user, log, [])],
+            "directories": _log_folder(log, user),
+            "log": log or None,
+            "user": user,
+            "probe_conf": paths.DBD_PROBE,
+        }
+
+    def slurmd(self, release: Release, node: str, hostname: str, roles: list[str]) -> Entry:
+        def own(path: str) -> str:
+            return path.replace("%n", node).replace("%h", hostname.partition(".")[0])
+
+        spool, log = own(self.path("SlurmdSpoolDir", "/var/spool/slurmd")), own(self.path("SlurmdLogFile"))
+        fetches = self.configless and "controller" not in roles
+        source = f"{spool}/conf-cache" if fetches else self.folder
+        if release not in self._restart_digests:
+            self._restart_digests[release] = changes.slurmd_restart_digest(self.files, release)
+        options = ["-N", node, *(self._conf_server() if fetches else [])]
+        # systemd ignores this line, but a change to it restarts slurmd, in this run or the next.
+        note = f"# Settings that need a restart: {self._restart_digests[release]}"
+        files = self._service("slurmd", release, None, log, options, note, local_conf=not fetches)
+        return {
+            "files": files + (self._no_local_conf() if fetches else []),
+            "copy": not self.configless and "controller" not in roles,
+            "directories": [_folder(spool), *_log_folder(log)],
+            "watch": {f"{source}/{name}": digest for name, digest in self._digests.items()},
+            "marker": own(self.path("SlurmdPidFile", "/run/slurmd.pid")) if release >= NOTIFYING else "",
+            "log": log or None,
+            "node": node,
+        }
+
+    def sackd(self) -> Entry:
+        start = " ".join(["/usr/sbin/sackd --systemd", *self._conf_server(), "$SACKD_OPTIONS"])
+        unit = _drop_in("sackd", [f"User={self.user}", "Group=", "ExecStart=", f"ExecStart={start}"])
+        return {
+            "files": [unit, *self._no_local_conf()],
+            "watch": {"/run/slurm/conf/slurm.conf": self._digests["slurm.conf"]},
+        }
+
+    def _conf_server(self) -> list[str]:
+        port = re.split("[-,]", self.conf.settings.get("slurmctldport", "6817"))[0]
+        places = [address for _, address in self.conf.controllers]
+        return ["--conf-server", ",".join(f"[{p}]:{port}" if ":" in p else f"{p}:{port}" for p in places)]
+
+    def _no_local_conf(self) -> list[Entry]:
+        # Commands would prefer a local file to the fetched one. One that equals it is harmless, and
+        # may well be the controller's own, on a shared folder.
+        spared = self._digests["slurm.conf"]
+        return [
+            {
+                "path": f"{USUAL_DIR}/slurm.conf",
+                "state": "absent",
+                "unless_sha256": spared,
+                "on_change": "none",
+            }
+        ]
+
+    def _service(
+        self,
+        program: str,
+        release: Release,
+        user: str | None,
+        log: str,
+        options: list[str],
+        note: str = "",
+        local_conf: bool = True,
+    ) -> list[Entry]:
+        name = self.settings[f"{program}_service_name"]
+        notifies = release >= NOTIFYING and program != "slurmdbd"
+        mode = "--systemd" if notifies else "-D -s"
+        lines = [note, f"Type={'notify' if notifies else 'simple'}", "PIDFile="]
+        if local_conf and self.folder != USUAL_DIR:
+            lines.append(f"Environment=SLURM_CONF={self.folder}/slurm.conf")
+        if user:
+            lines += [f"User={user}", "Group=", f"RuntimeDirectory={program}"]
+        if user and log:
+            lines += [f"ExecStartPre=+/bin/touch {log}", f"ExecStartPre=+/bin/chown -h {user} {log}"]
+        start = " ".join([f"/usr/sbin/{program}", mode, *options, f"${program.upper()}_OPTIONS"])
+        files = [_drop_in(name, [*lines, "ExecStart=", f"ExecStart={start}"])]
+        if log and self.settings["slurm_rotate_logs"]:
+            files.append(_rotation(program, name, log, user or "root"))
+        return files
+
+
+def _drop_in(service: str, lines: list[str]) -> Entry:
+    # Restart= covers a daemon that comes up at boot before the controller or the database does.
+    head = [
+        paths.HEADER,
+        "[Unit]",
+        "ConditionPathExists=",
+        "",
+        "[Service]",
+        "Restart=on-failure",
+        "RestartSec=10",
+    ]
+    content = "\n".join(head + [line for line in lines if line]) + "\n"
+    return {"path": f"/etc/systemd/system/{service}.service.d/weft.conf", "content": content}
+
+
+def _rotation(program: str, service: str, log: str, user: str) -> Entry:
+    # This takes the place of the package's file: logrotate refuses a log that two files name.
+    # SIGUSR2 only reopens the log, where SIGHUP would reconfigure.
+    content = f"""{paths.HEADER}
+{log} {{
+    size 50M
+    rotate 12
+    compress
+    delaycompress
+    missingok
+    notifempty
+    create 0640 {user} root
+    postrotate
+        systemctl kill --kill-who=main --signal=USR2 {service} 2>/dev/null || true
+    endscript
+}}
+"""
+    return {"path": f"/etc/logrotate.d/{program}", "content": content, "on_change": "none"}
+
+
+def _folder(path: str, owner: str | None = None, mode: str = "0755") -> Entry:
+    # Sites do point Slurm at /var/log or /var/spool, which must not be given to its user.
+    claim = owner is not None and any("slurm" in part.lower() for part in PurePosixPath(path).parts[-2:])
+    return {"path": path, "owner": owner or "root", "mode": mode, "claim": claim}
+
+
+def _log_folder(log: str, owner: str | None = None) -> list[Entry]:
+    return [_folder(str(PurePosixPath(log).parent), owner)] if log else []

@@ -1,0 +1,146 @@
+"""The cluster as it is: this run's surveys, and the controllers' records for the hosts not reached."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from .._errors import Refused, refuse_if
+from .._host.networks import collapse
+from .._slurm import hostlist
+from .._slurm.versions import Release
+from . import accepted, paths, platforms
+from .intent import Intent
+from .naming import is_address, short
+from .platforms import Platform
+
+
+def by_cause(findings: Iterable[tuple[str, str]]) -> list[str]:
+    """One line for each cause, with the hosts that share it folded."""
+    hosts = defaultdict(list)
+    for host, cause in findings:
+        hosts[cause].append(host)
+    return [f"{hostlist.fold(names)}: {cause}" for cause, names in hosts.items()]
+
+
+@dataclass(frozen=True)
+class View:
+    intent: Intent
+    surveys: Mapping[str, Mapping[str, Any]]
+
+    def __post_init__(self) -> None:
+        if self.primary not in self.surveys:
+            raise Refused(
+                f"{self.primary}: the controller did not answer, or failed above. "
+                "It holds the record of the cluster, so nothing goes on without it."
+            )
+        refuse_if(by_cause(self._unsupported()))
+
+    def _unsupported(self) -> Iterable[tuple[str, str]]:
+        for host, survey in self.surveys.items():
+            system = survey["system"]
+            if not platforms.find(system):
+                yield host, f"{system['name']} is not supported. Weft runs on {platforms.SUPPORTED}."
+            elif not system["systemd"]:
+                yield host, "systemd is not running, and Weft needs it for the daemons."
+
+    @property
+    def primary(self) -> str:
+        return self.intent.controllers[0]
+
+    @property
+    def controller(self) -> Mapping[str, Any]:
+        """What only the primary controller reports."""
+        return dict(self.surveys[self.primary]["controller"])
+
+    @cached_property
+    def reached(self) -> list[str]:
+        """The hosts of this run that answered, controllers first."""
+        return [host for host in self.intent.in_run if host in self.surveys]
+
+    @cached_property
+    def left_out(self) -> list[str]:
+        """Hosts on record that --limit keeps out of this run. Controllers are reached all the same."""
+        touched = {*self.intent.in_run, *self.intent.controllers}
+        return [host for host in self.records if host not in touched]
+
+    def platform(self, host: str) -> Platform:
+        found = platforms.find(self.surveys[host]["system"])
+        assert found is not None
+        return found
+
+    def release(self, host: str) -> Release:
+        """The Slurm that the host has, or that it will get."""
+        survey, platform = self.surveys[host], self.platform(host)
+        running = (survey["slurm"] or {}).get("version") or survey["packages"].get(platform.base)
+        return Release.parse(running or survey["slurm_on_offer"] or platform.release)
+
+    @cached_property
+    def applied(self) -> dict[str, Any] | None:
+        return accepted.load(self.controller["applied"], f"{self.primary}: {paths.APPLIED}", "files")
+
+    @cached_property
+    def stored(self) -> dict[str, Any]:
+        for host in self.intent.controllers:
+            text = self.surveys[host]["controller"]["accepted"] if host in self.surveys else None
+            found = accepted.load(text, f"{host}: {paths.ACCEPTED}", "hosts")
+            if found:
+                return dict(found["hosts"])
+        return {}
+
+    @cached_property
+    def merged(self) -> dict[str, accepted.Merged]:
+        accept = self.intent.settings["slurm_accept_hardware"]
+        return {
+            host: accepted.merge(
+                self.stored.get(host, {}).get("hardware"), self.surveys[host]["node"], accept
+            )
+            for host in self.reached
+            if "exec" in self.intent.hosts[host].roles
+        }
+
+    @cached_property
+    def records(self) -> dict[str, dict[str, Any]]:
+        """A record for every host of the inventory that has ever been seen."""
+        fresh = {*self.reached, *(host for host in self.surveys if host not in self.stored)}
+        return {
+            host: self._record(host) if host in fresh else self.stored[host]
+            for host in self.intent.hosts
+            if host in fresh or host in self.stored
+        }
+
+    def _record(self, host: str) -> dict[str, Any]:
+        survey, wanted = self.surveys[host], self.intent.hosts[host]
+        own = survey["addresses"]
+        preferred = [wanted.address] if is_address(wanted.address) else []
+        preferred += [address for address in own if address == wanted.ansible_host]
+        return {
+            "hostname": survey["hostname"],
+            "addresses": list(dict.fromkeys(preferred + own)),
+            "firewall": survey["firewall"] is not None,
+            "cgroups": survey["cgroups"],
+            "hardware": self.merged[host].hardware if host in self.merged else None,
+        }
+
+    def node(self, host: str) -> str:
+        """The host's name in Slurm."""
+        return self.intent.hosts[host].node or short(self.records.get(host, {}).get("hostname", host))
+
+    def trusted(self, records: Mapping[str, Mapping[str, Any]]) -> list[str]:
+        """What the firewalls of these hosts must let in."""
+        networks = self.intent.settings["firewall_trusted_networks"]
+        return collapse([*networks, *(address for r in records.values() for address in r["addresses"])])
+
+    @cached_property
+    def hosts_block(self) -> str:
+        lines = []
+        for host in sorted(self.records, key=hostlist.natural_key):
+            record = self.records[host]
+            names = (record["hostname"], host, self.node(host), self.intent.hosts[host].address)
+            if record["addresses"]:
+                named = dict.fromkeys(name for name in names if not is_address(name) and name != "localhost")
+                lines.append(" ".join([record["addresses"][0], *named]))
+        return "\n".join(lines)

@@ -1,0 +1,229 @@
+"""Bringing one daemon into line, and back to how it was if it does not answer afterwards."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ..._errors import Refused
+from .. import files
+from ..commands import Runner
+from ..systemd import Service
+from .diff import describe
+from .inspect import Gap, find_gap, lagging, silence
+from .records import Records, Undo
+from .spec import File, Spec
+
+# How long a daemon gets to pick up its watched files by itself.
+GRACE_SECONDS = 8.0
+# A signal to reload returns at once, and the daemon may die of the new files a moment later.
+SETTLE_SECONDS = 1.0
+LOG_LINES = 12
+
+
+@dataclass(frozen=True)
+class Outcome:
+    changed: bool
+    action: str
+    reasons: list[str]
+    diff: list[dict[str, str]]
+
+
+@dataclass
+class Daemon:
+    spec: Spec
+    contents: Mapping[str, bytes]
+    records: Records
+    run: Runner
+    timeout: float = 60
+    log_file: str | None = None
+    # A pattern in the daemon's log, and what to tell the admin when it shows.
+    hints: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def _service(self) -> Service:
+        return Service(self.spec.name, self.run)
+
+    def preview(self) -> Outcome:
+        gap = find_gap(self.spec, self.records, self.run)
+        last = self.records.spec()
+        behind = lagging(self.spec)
+        # Watched files that are about to change reach the daemon with no help from us.
+        if behind and gap.action == "none" and (last is None or lagging(last)):
+            gap.need("restart", behind)
+        return self._outcome(gap)
+
+    def converge(self) -> Outcome:
+        with self.records.locked():
+            began = time.time()
+            logged = self._log.stat().st_size if self._log else 0
+            gap = find_gap(self.spec, self.records, self.run)
+            if self.spec.service and not gap.status.exists:
+                raise Refused(f"There is no service {self.spec.name} on this host. Is it installed?")
+            if self.spec.watch and gap.action == "none":
+                self._await_watched(gap)
+            outcome = self._outcome(gap)
+            if gap:
+                undo = self._prepare_undo(gap)
+                try:
+                    self._write(gap)
+                    self._drive(gap.action, self.spec)
+                    if gap.enable:
+                        self._systemctl("enable")
+                except (Refused, OSError) as error:
+                    said = self._last_words(began, logged)
+                    raise Refused(f"{self.spec.name}: {error}", *said, *self._take_back(undo)) from None
+            self.records.save_spec(self.spec)
+            self.records.clear_undo()
+            return outcome
+
+    def _outcome(self, gap: Gap) -> Outcome:
+        action = "start" if gap.action != "none" and not gap.status.active else gap.action
+        diff = describe(gap, self.contents)
+        if action != "none":
+            diff.append({"prepared": f"{self.spec.name}: {action}, because {'; '.join(gap.reasons)}"})
+        if gap.enable:
+            diff.append({"prepared": f"{self.spec.name}: start at boot"})
+        return Outcome(bool(gap), action, gap.reasons, diff)
+
+    def _await_watched(self, gap: Gap) -> None:
+        last = self.records.spec()
+        if last and last.watch == self.spec.watch and not lagging(self.spec):
+            return
+        _poll(lambda: lagging(self.spec), GRACE_SECONDS)
+        if not self.spec.marker:
+            time.sleep(SETTLE_SECONDS)
+        problem = lagging(self.spec) or silence(self.spec.probe, self.spec.probe_match, self.run)
+        if problem:
+            gap.need("restart", problem)
+
+    def _prepare_undo(self, gap: Gap) -> Undo:
+        # What an unfinished change saved is older than what is on disk, and is the last that worked.
+        undo = self.records.undo() or Undo(was_active=gap.status.active)
+        undo.action = gap.action
+        last = self.records.spec()
+        ours = {file.path: file.sha256 for file in last.files} if last else {}
+        for file in gap.files:
+            found = files.read(Path(file.path))
+            if file.path in undo.files:
+                continue
+            undo.files[file.path] = found
+            if found and files.sha256(found.data) not in (ours.get(file.path), file.sha256):
+                self.records.keep_replaced(file.path, found.data)
+        for directory in gap.directories:
+            if Path(directory.path).is_dir():
+                status = Path(directory.path).stat()
+                undo.owners.setdefault(directory.path, [status.st_uid, status.st_gid])
+        self.records.save_undo(undo)
+        return undo
+
+    def _write(self, gap: Gap) -> None:
+        for directory in gap.directories:
+            files.make_directory(Path(directory.path), directory.mode)
+            files.hand_over(Path(directory.path), *files.required_ids(directory.path, directory.owner))
+        for file in gap.files:
+            if file.absent:
+                files.put(Path(file.path), None)
+                continue
+            uid, gid = files.required_ids(file.path, file.owner, file.group)
+            wanted = files.Snapshot(self.contents[file.path], uid, gid, file.mode)
+            files.put(Path(file.path), wanted, self._validator(file))
+
+    def _validator(self, file: File) -> Callable[[Path], None]:
+        def validate(staged: Path) -> None:
+            if file.validate:
+                result = self.run([word.replace("%s", os.fspath(staged)) for word in file.validate])
+                if not result.ok:
+                    raise Refused(f"{file.validate[0]} rejects the new {file.path}: {result.said}")
+
+        return validate
+
+    def _drive(self, action: str, spec: Spec) -> None:
+        if action == "none":
+            return
+        if action == "restart":
+            self._service.reread_units()
+            self._service.do("reset-failed")
+            self._systemctl("restart")
+        else:
+            result = self.run(spec.reload or ["systemctl", "reload", "--", spec.name], timeout=self.timeout)
+            if not result.ok:
+                raise Refused(f"the reload failed: {result.said}")
+            time.sleep(SETTLE_SECONDS)
+
+        def problem() -> str | None:
+            if self._service.status().dead:
+                raise Refused(f"it stopped after the {action}.")
+            unanswered = silence(spec.probe, spec.probe_match, self.run)
+            return unanswered or lagging(spec) or silence(spec.loaded, spec.loaded_match, self.run)
+
+        last = _poll(problem, self.timeout)
+        if last:
+            raise Refused(f"no good answer within {self.timeout:g} s of the {action}. {last}")
+
+    def _systemctl(self, verb: str) -> None:
+        result = self._service.do(verb, self.timeout + 30)
+        if not result.ok:
+            raise Refused(f"systemctl {verb} failed. {result.said.partition('See ')[0]}".strip())
+
+    def _take_back(self, undo: Undo) -> list[str]:
+        if not undo.files and not undo.owners:
+            self.records.clear_undo()
+            return []
+        try:
+            for path, old in undo.files.items():
+                files.put(Path(path), old)
+            for path, (uid, gid) in undo.owners.items():
+                files.hand_over(Path(path), uid, gid)
+        except OSError as error:
+            return [f"The previous files could not be put back: {error}. The next run will try again."]
+        try:
+            if undo.was_active:
+                self._revive(undo.action)
+            elif self.spec.service:
+                self._service.do("stop")
+                self._service.reread_units()
+        except Refused as error:
+            return [f"The previous files are back, but {self.spec.name} is not: {error}"]
+        finally:
+            self.records.clear_undo()
+        return ["The previous files are back" + (f", and {self.spec.name} runs." if undo.was_active else ".")]
+
+    def _revive(self, action: str) -> None:
+        last = replace(self.records.spec() or self.spec, watch={})
+        if action == "reload" and self._service.status().active:
+            try:
+                return self._drive("reload", last)
+            except Refused:
+                pass
+        return self._drive("none" if action == "none" else "restart", last)
+
+    @property
+    def _log(self) -> Path | None:
+        return Path(self.log_file) if self.log_file and Path(self.log_file).is_file() else None
+
+    def _last_words(self, since: float, offset: int) -> list[str]:
+        """What the daemon logged during this change, errors first choice."""
+        said = self._service.journal(since) if self.spec.service else ""
+        if self._log:
+            with self._log.open("rb") as stream:
+                stream.seek(offset)
+                said += stream.read().decode("utf-8", "replace")
+        bare = (re.sub(r"^(\[[^]]*\] |[\w-]+: (?=error|fatal))+", "", line) for line in said.splitlines())
+        lines = list(dict.fromkeys(line for line in bare if line.strip()))
+        errors = [line for line in lines if re.search(r"error|fatal", line, re.IGNORECASE)]
+        hints = [hint for pattern, hint in self.hints.items() if re.search(pattern, said)]
+        return [f"  {line}" for line in (errors or lines)[-LOG_LINES:]] + hints
+
+
+def _poll(problem: Callable[[], str | None], seconds: float) -> str | None:
+    deadline = time.monotonic() + seconds
+    pause = 0.1
+    while (found := problem()) and time.monotonic() < deadline:
+        time.sleep(pause)
+        pause = min(2 * pause, 1.0)
+    return found

@@ -1,0 +1,58 @@
+"""One systemd service, seen and driven through systemctl."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from datetime import datetime, timezone
+
+from .commands import Result, Runner
+
+_PROPERTIES = "LoadState,ActiveState,SubState,UnitFileState,NeedDaemonReload,ExecMainStartTimestamp"
+
+
+@dataclass(frozen=True)
+class Status:
+    exists: bool = False
+    active: bool = False
+    # Not running and not on its way up: waiting longer would not help.
+    dead: bool = True
+    enabled: bool = False
+    outdated: bool = False
+    started: float = 0.0
+
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    run: Runner
+
+    def status(self) -> Status:
+        shown = self.run(["systemctl", "show", "--timestamp=us+utc", "-p", _PROPERTIES, "--", self.name])
+        values = dict(line.split("=", 1) for line in shown.out.splitlines() if "=" in line)
+        state = values.get("ActiveState", "inactive")
+        return Status(
+            exists=values.get("LoadState", "not-found") != "not-found",
+            active=state in ("active", "reloading"),
+            dead=state in ("inactive", "failed") or values.get("SubState", "").startswith("auto-restart"),
+            enabled=values.get("UnitFileState") in ("enabled", "static", "alias", "generated", "indirect"),
+            outdated=values.get("NeedDaemonReload") == "yes",
+            started=_seconds(values.get("ExecMainStartTimestamp", "")),
+        )
+
+    def do(self, verb: str, timeout: float = 90) -> Result:
+        return self.run(["systemctl", verb, "--", self.name], timeout=timeout)
+
+    def reread_units(self) -> Result:
+        return self.run(["systemctl", "daemon-reload"], timeout=90)
+
+    def journal(self, since: float) -> str:
+        self.run(["journalctl", "--sync"], timeout=5)
+        return self.run(["journalctl", "-q", "-o", "cat", "-u", self.name, f"--since=@{since:.3f}"]).out
+
+
+def _seconds(timestamp: str) -> float:
+    found = re.search(r"\d+-\d+-\d+ \d+:\d+:\d+\.\d+", timestamp)
+    if not found:
+        return 0.0
+    return datetime.fromisoformat(found[0]).replace(tzinfo=timezone.utc).timestamp()

@@ -1,0 +1,66 @@
+# GNU General Public License v3.0 or later (see LICENSE)
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: secret
+short_description: Internal. Make a random secret once, and read it ever after
+version_added: 0.1.0
+author: The Weft maintainers
+description:
+  - Returns the secret in a file, after making it if there is none. Call it with C(no_log).
+  - In check mode a missing secret is not saved.
+options:
+  path:
+    description: The file.
+    type: path
+    required: true
+  kind:
+    description: V(key) is 1,024 random bytes, V(password) 48 random hexadecimal digits.
+    type: str
+    choices: [key, password]
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Keep a key
+  weft.hpc.secret: {path: /etc/munge/munge.key, kind: key}
+  no_log: true
+"""
+
+RETURN = r"""
+base64:
+  description: The secret.
+  returned: success
+  type: str
+"""
+
+import base64
+import secrets
+from pathlib import Path
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._host import files
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "path": {"type": "path", "required": True},
+            "kind": {"type": "str", "choices": ["key", "password"], "required": True},
+        },
+        supports_check_mode=True,
+    )
+    path = Path(module.params["path"])
+    found = files.read(path)
+    data = found.data if found else b""
+    missing = not data
+    if missing:
+        data = secrets.token_bytes(1024) if module.params["kind"] == "key" else secrets.token_hex(24).encode()
+        if not module.check_mode:
+            files.write_private(path, data, 0o400)
+    module.exit_json(changed=missing, base64=base64.b64encode(data).decode())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,4 @@
+---
+chrony_manage: false
+chrony_upstream:
+  - pool.ntp.org

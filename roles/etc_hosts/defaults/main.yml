@@ -1,0 +1,2 @@
+---
+etc_hosts_manage: false

@@ -1,0 +1,3 @@
+---
+firewall_manage: true
+firewall_trusted_networks: []

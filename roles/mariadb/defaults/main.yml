@@ -1,0 +1,2 @@
+---
+mariadb_slurm_options: {}

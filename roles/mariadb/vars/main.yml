@@ -1,0 +1,2 @@
+---
+__mariadb_host: "{{ lookup('weft.hpc.plan', 'host') }}"

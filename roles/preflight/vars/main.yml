@@ -1,0 +1,2 @@
+---
+__preflight_cluster: "{{ lookup('weft.hpc.plan', 'cluster') }}"

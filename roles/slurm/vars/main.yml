@@ -1,0 +1,3 @@
+---
+__slurm_host: "{{ lookup('weft.hpc.plan', 'host') }}"
+__slurm_user: "{{ __slurm_host.user }}"

@@ -1,0 +1,2 @@
+---
+__slurm_login_sackd: "{{ lookup('weft.hpc.plan', 'host').sackd }}"

@@ -1,0 +1,2 @@
+---
+slurmctld_service_name: slurmctld

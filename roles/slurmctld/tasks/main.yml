@@ -1,0 +1,29 @@
+---
+- name: Prove the config once more, since jobs have come and gone
+  ansible.builtin.import_role:
+    name: weft.hpc.preflight
+    tasks_from: prove
+    rolespec_validate: false
+
+- name: Run slurmctld with the config
+  weft.hpc.daemon:
+    name: "{{ __slurmctld_cluster.service }}"
+    files: "{{ __slurmctld_plan.files + [lookup('weft.hpc.plan', 'accepted')] }}"
+    directories: "{{ __slurmctld_plan.directories }}"
+    reload: "{{ __slurmctld_scontrol + ['reconfigure'] }}"
+    probe: "{{ __slurmctld_scontrol + ['ping'] }}"
+    probe_match: "{{ __slurmctld_cluster.answers[item] }}"
+    loaded: "{{ __slurmctld_scontrol + ['show', 'config'] }}"
+    loaded_match: ^HASH_VAL += Match
+    log_file: "{{ __slurmctld_plan.log or omit }}"
+    timeout: 120
+  delegate_to: "{{ item }}"
+  loop: "{{ __slurmctld_cluster.controllers }}"
+  register: __slurmctld_daemons
+
+- name: Send the config to the nodes, which a restart does not do
+  ansible.builtin.command:
+    argv: "{{ __slurmctld_scontrol + ['reconfigure'] }}"
+  delegate_to: "{{ __slurmctld_cluster.primary }}"
+  changed_when: true
+  when: __slurmctld_daemons.results | selectattr('action', 'eq', 'restart') | list | length > 0

@@ -1,0 +1,2 @@
+---
+slurmd_service_name: slurmd

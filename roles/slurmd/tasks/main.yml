@@ -1,0 +1,17 @@
+---
+- name: Run slurmd, and carry a failure on to the review
+  block:
+    - name: Run slurmd with the current config
+      weft.hpc.daemon:
+        name: "{{ __slurmd_plan.service }}"
+        files: "{{ __slurmd_plan.files + (lookup('weft.hpc.plan', 'copies') if __slurmd_plan['copy'] else []) }}"
+        directories: "{{ __slurmd_plan.directories }}"
+        watch: "{{ __slurmd_plan.watch }}"
+        marker: "{{ __slurmd_plan.marker }}"
+        probe: [env, "SLURMD_NODENAME={{ __slurmd_plan.node }}", scontrol, show, slurmd]
+        probe_match: ^Slurmd PID
+        log_file: "{{ __slurmd_plan.log or omit }}"
+  rescue:
+    - name: Put off the failure until the rest of the cluster is safe
+      ansible.builtin.debug:
+        msg: This host fails at the end of the run.

@@ -1,0 +1,2 @@
+---
+__slurmd_plan: "{{ lookup('weft.hpc.plan', 'host').slurmd }}"

@@ -1,0 +1,3 @@
+---
+slurmdbd_service_name: slurmdbd
+slurmdbd_config: {}

@@ -1,0 +1,25 @@
+---
+- name: Read the database password, making it if there is none
+  weft.hpc.secret:
+    path: "{{ __slurmdbd_plan.password_path }}"
+    kind: password
+  no_log: true
+  register: __slurmdbd_kept
+  when: not __slurmdbd_plan.given_password
+
+- name: Create the accounting database and its user
+  weft.hpc.slurm_database:
+    name: "{{ __slurmdbd_host.mariadb.database }}"
+    user: "{{ __slurmdbd_host.mariadb.user }}"
+    password_base64: "{{ __slurmdbd_password }}"
+  when: __slurmdbd_host.mariadb is mapping
+
+- name: Run slurmdbd
+  weft.hpc.daemon:
+    name: "{{ __slurmdbd_plan.service }}"
+    files: "{{ [__slurmdbd_conf] + __slurmdbd_plan.files }}"
+    directories: "{{ __slurmdbd_plan.directories }}"
+    probe: [env, "SLURM_CONF={{ __slurmdbd_plan.probe_conf }}", sacctmgr, --noheader, show, cluster]
+    log_file: "{{ __slurmdbd_plan.log or omit }}"
+    hints: "{{ __slurmdbd_hints }}"
+    timeout: 90

@@ -1,0 +1,3 @@
+---
+__verify_cluster: "{{ lookup('weft.hpc.plan', 'cluster') }}"
+__verify_plan: "{{ lookup('weft.hpc.plan', 'verify') }}"
