@@ -1,0 +1,1 @@
+"""The lab: Debian hosts in containers, reached over SSH like real ones."""

@@ -1,0 +1,69 @@
+"""The command line of tools/lab."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from . import containers, image
+from .hosts import MAX_NODES
+from .system import LabError
+
+
+def _node_count(text: str) -> int:
+    if text not in map(str, range(1, MAX_NODES + 1)):
+        raise argparse.ArgumentTypeError(f"give a whole number from 1 to {MAX_NODES}, not {text!r}")
+    return int(text)
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="tools/lab", description="A cluster of containers to try Weft on.")
+    actions = parser.add_subparsers(dest="action", required=True)
+    up = actions.add_parser("up", help="replace the lab by fresh hosts ctl and n1 to nN, with no Slurm")
+    up.add_argument("--nodes", type=_node_count, default=3, metavar="N", help="compute nodes (default: 3)")
+    execute = actions.add_parser("exec", help="run a command, or one quoted shell line, as root on a host")
+    stop = actions.add_parser("stop", help="power a host off")
+    start = actions.add_parser("start", help="power a host on, and wait for SSH")
+    actions.add_parser("down", help="remove the lab; its images stay")
+    build = actions.add_parser("image", help="build the image if it is not there, and print its name")
+    for action in (up, build):
+        action.add_argument(
+            "--os", type=str.lower, choices=image.SUITES, default="debian13", help="(default: debian13)"
+        )
+    for action in (execute, stop, start):
+        action.add_argument("host", metavar="HOST")
+    execute.add_argument("command", nargs="*", metavar="CMD")
+
+    # The command is kept from argparse, which would read its options and drop a `--` inside it.
+    own = 2 if list(argv[:1]) == ["exec"] else len(argv)
+    arguments = parser.parse_args(argv[:own])
+    arguments.command = list(argv[own:])
+    if arguments.command[:1] == ["--"]:
+        del arguments.command[0]
+    if arguments.action == "exec" and not arguments.command:
+        execute.error("give a command, as in: tools/lab exec ctl sinfo")
+    return arguments
+
+
+def main(argv: Sequence[str]) -> int:
+    arguments = parse(argv)
+    try:
+        if arguments.action == "exec":
+            return containers.execute(arguments.host, arguments.command)
+        if arguments.action == "up":
+            containers.up(arguments.nodes, arguments.os)
+        elif arguments.action == "stop":
+            containers.stop(arguments.host)
+        elif arguments.action == "start":
+            containers.start(arguments.host)
+        elif arguments.action == "down":
+            containers.down()
+        else:
+            print(image.ensure(arguments.os))
+    except (LabError, OSError) as error:
+        print(f"tools/lab: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,156 @@
+"""Creating, powering and removing the lab's hosts."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+import socket
+import subprocess
+import tarfile
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from . import hosts, image, ssh
+from .hosts import Host
+from .system import CHECKOUT, LabError, attempt, podman, podman_command
+
+INVENTORY = CHECKOUT / "inventory" / "lab" / "hosts.yml"
+NETWORK = "weft-lab"
+BOOT_SECONDS = 120
+LABEL = "weft.lab=host"
+# Never SYS_TIME: the hosts share the machine's clock.
+CAPABILITIES = "SYS_ADMIN,MKNOD,SYS_NICE,SYS_PTRACE,IPC_LOCK,NET_ADMIN,NET_RAW,AUDIT_WRITE"
+OPTIONS = (
+    *("--systemd=false", "--cgroupns=private", "--stop-signal=SIGRTMIN+3", f"--cap-add={CAPABILITIES}"),
+    # Podman's AppArmor profile forbids the mounts that systemd makes.
+    "--security-opt=apparmor=unconfined",
+    *("--no-hosts", "--dns=none", "--http-proxy=false", "--pull=never", "--shm-size=512m"),
+    *("--tmpfs=/run:exec,mode=755", "--tmpfs=/run/lock", "--tmpfs=/tmp:exec,mode=1777"),
+)
+
+
+def up(nodes: int, system: str) -> None:
+    built = image.ensure(system)
+    down()
+    podman("network", "create", "--disable-dns", f"--subnet={hosts.SUBNET}", f"--opt=mtu={_mtu()}", NETWORK)
+    shared = {"etc/hosts": hosts.etc_hosts(_mirrors(built)), "root/.ssh/authorized_keys": ssh.public_key()}
+    cluster = hosts.cluster(nodes)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda host: _boot(host, built, shared), cluster))
+        list(pool.map(_wait_for, cluster))
+    INVENTORY.parent.mkdir(parents=True, exist_ok=True)
+    INVENTORY.write_text(hosts.inventory(nodes, ssh.KEY, ssh.SOCKETS, ssh.OPTIONS), encoding="utf-8")
+    print(f"The lab is up on {system}: {' '.join(host.name for host in cluster)}")
+
+
+def down() -> None:
+    for host in hosts.cluster(hosts.MAX_NODES):
+        ssh.hang_up(host)
+    if present := _states():
+        podman("rm", "--force", "--time=0", *present)
+    if attempt(podman_command("network", "exists", NETWORK)).returncode == 0:
+        podman("network", "rm", NETWORK)
+    INVENTORY.unlink(missing_ok=True)
+
+
+def stop(name: str) -> None:
+    host, _ = _find(name)
+    ssh.hang_up(host)
+    podman("stop", "--time=10", host.container)
+
+
+def start(name: str) -> None:
+    host, running = _find(name)
+    if not running:
+        ssh.hang_up(host)
+        podman("start", host.container)
+    _wait_for(host)
+
+
+def execute(name: str, command: Sequence[str]) -> int:
+    """Run a command as root on this process's own streams, and return its exit code."""
+    host, running = _find(name)
+    if not running:
+        raise LabError(f"{name} is powered off. Run `tools/lab start {name}`.")
+    return subprocess.call(podman_command("exec", "--interactive", host.container, *argv_for(command)))
+
+
+def argv_for(command: Sequence[str]) -> list[str]:
+    """A single argument with white space in it is a shell line; anything else is an argv."""
+    is_line = len(command) == 1 and re.search(r"\s", command[0])
+    return ["sh", "-c", *command] if is_line else [*command]
+
+
+def _states() -> dict[str, str]:
+    # JSON, because in a template Podman 4.3 gives prose for the state.
+    listing = json.loads(podman("ps", "--all", f"--filter=label={LABEL}", "--format=json"))
+    return {container["Names"][0]: container["State"] for container in listing}
+
+
+def _find(name: str) -> tuple[Host, bool]:
+    """The host of that name, and whether it is running."""
+    states = _states()
+    present = {host.name: host for host in hosts.cluster(hosts.MAX_NODES) if host.container in states}
+    if not present:
+        raise LabError("there is no lab. Run `tools/lab up`.")
+    if name not in present:
+        raise LabError(f"the lab has no host {name!r}. Its hosts are: {' '.join(present)}")
+    return present[name], states[present[name].container] == "running"
+
+
+def _boot(host: Host, built: str, shared: Mapping[str, str]) -> None:
+    identity = (f"--name={host.container}", f"--hostname={host.name}", f"--label={LABEL}")
+    network = (f"--network={NETWORK}", f"--ip={host.address}", f"--mac-address={host.mac}")
+    podman("create", *identity, *network, *OPTIONS, built, image.BOOT)
+    files = {**shared, "etc/hostname": f"{host.name}\n", "etc/machine-id": f"{uuid.uuid4().hex}\n"}
+    podman("cp", "-", f"{host.container}:/", stdin=_tar(files))
+    podman("start", host.container)
+
+
+def _wait_for(host: Host) -> None:
+    deadline = time.monotonic() + BOOT_SECONDS
+    while not ssh.answers(host):
+        if _states().get(host.container) != "running":
+            log = attempt(podman_command("logs", "--tail=10", host.container))
+            said = (log.stdout + log.stderr).decode(errors="replace")
+            raise LabError(f"{host.name} stopped while it was booting:\n{said}")
+        if time.monotonic() > deadline:
+            raise LabError(
+                f"{host.name} did not answer SSH in {BOOT_SECONDS} s. "
+                f"See `tools/lab exec {host.name} journalctl -b`."
+            )
+        time.sleep(0.3)
+
+
+def _tar(files: Mapping[str, str]) -> bytes:
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for path, text in files.items():
+            entry, content = tarfile.TarInfo(path), text.encode()
+            entry.size, entry.mtime = len(content), int(time.time())
+            archive.addfile(entry, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+def _mirrors(built: str) -> dict[str, str]:
+    """Resolve the names that the image's apt uses, since the hosts have no resolver."""
+    apt = "cat /etc/apt/sources.list; apt-config dump Acquire::http::Proxy"
+    text = podman("run", "--rm", "--network=none", built, "sh", "-c", apt)
+    found = {}
+    for name in sorted(set(re.findall(r"https?://(?:[^/@\s]*@)?([\w.-]+)", text))):
+        try:
+            found[name] = socket.gethostbyname(name)
+        except OSError:
+            print(f"{name} does not resolve, so the hosts can install only the packages in their cache.")
+    return found
+
+
+def _mtu() -> int:
+    """That of the default route: behind a tunnel, larger packets vanish and downloads hang."""
+    routes = (line.split() for line in Path("/proc/net/route").read_text().splitlines())
+    devices = (route[0] for route in routes if route[1] == "00000000")
+    return min([1500, *(int(Path("/sys/class/net", device, "mtu").read_text()) for device in devices)])
