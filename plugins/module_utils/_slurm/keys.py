@@ -17,8 +17,8 @@ NEWEST = Release(26, 5)
 # Canonical key -> the text Slurm should read, or None where the admin dropped the key.
 Values = dict[str, Optional[str]]
 
-# YAML reads a bare OFF as false.
-_FALSE_WORDS = {"PreemptMode": "OFF", "AutoDetect": "off", "AccountingStorageEnforce": "none"}
+# What false stands for where Slurm does not take NO. YAML reads a bare OFF as false too.
+_FALSE_WORDS = {"PreemptMode": "OFF", "AutoDetect": "off", "AccountingStorageEnforce": ""}
 _DURATIONS = {
     "DefaultTime",
     "MaxQueryTimeRange",

@@ -74,6 +74,8 @@ def render(request: Request) -> Rendered:
         cgroups=request.cgroups and given_cgroup.get("CgroupPlugin") != "disabled",
         configless=request.configless,
     )
+    if not cluster.nodes and not effective.keys() & {"Include", "MaxNodeCount"}:
+        report.warn("slurm_compute", "there is no node yet, and slurmctld may not start without one.")
     if settings.counts_memory(effective):
         for node in cluster.nodes.values():
             if not node.values.get("RealMemory"):

@@ -1,5 +1,7 @@
 import pytest
 
+NODES = [{"name": "n1", "RealMemory": 9}]
+
 
 def test_misspelt_key_gets_a_suggestion(refusal):
     assert refusal(config={"SchedulerTyp": "x"}) == (
@@ -50,7 +52,7 @@ def test_unknown_key_only_warns_past_the_newest_known_release(site, refusal):
     ],
 )
 def test_retired_key_is_refused_from_its_release_on(site, refusal, request_, last_good, first_bad, remedy):
-    assert site(last_good, **request_).warnings == ""
+    assert site(last_good, nodes=NODES, **request_).warnings == ""
     assert remedy in refusal(first_bad, **request_)
 
 
@@ -69,14 +71,14 @@ def test_long_retired_key_is_refused_with_its_replacement(refusal, config, remed
 
 
 def test_key_that_slurm_ignores_warns(site):
-    assert site("24.11", config={"GetEnvTimeout": 2}).warnings == ""
+    assert site("24.11", nodes=NODES, config={"GetEnvTimeout": 2}).warnings == ""
     assert "ignores" in site("25.05", config={"GetEnvTimeout": 2}).warnings
     assert "ignores" in site(config={"FastSchedule": 1}).warnings
     assert "NamespaceType" in site("25.11", config={"JobContainerType": "job_container/tmpfs"}).warnings
 
 
 def test_dropping_a_retired_key_is_fine(site):
-    assert site(config={"SallocDefaultCommand": None}).warnings == ""
+    assert site(nodes=NODES, config={"SallocDefaultCommand": None}).warnings == ""
 
 
 def test_one_key_in_two_spellings_is_refused(refusal):
@@ -86,9 +88,7 @@ def test_one_key_in_two_spellings_is_refused(refusal):
 
 def test_time_that_yaml_may_have_converted_warns(site):
     def warnings(time):
-        return site(
-            nodes=[{"name": "n1", "RealMemory": 9}], partitions=[{"name": "a", "Nodes": "ALL", **time}]
-        ).warnings
+        return site(nodes=NODES, partitions=[{"name": "a", "Nodes": "ALL", **time}]).warnings
 
     assert '"24:00:00"' in warnings({"MaxTime": 86400})
     assert '"30:00"' in warnings({"DefaultTime": 1800})

@@ -14,6 +14,10 @@ def test_every_file_starts_with_the_header(site):
     assert all(text.startswith(HEADER) for text in files.values())
 
 
+def test_cluster_without_nodes_warns(site):
+    assert "may not start without one" in site().warnings
+
+
 def test_release_before_the_oldest_is_refused(refusal):
     assert "Use 22.05 or newer" in refusal("21.08")
 

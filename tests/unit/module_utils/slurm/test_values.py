@@ -62,3 +62,7 @@ def test_value_that_slurm_cannot_read_is_refused(refusal, key, value, cause):
     message = refusal(config={key: value})
     assert message.startswith(f"slurm_config.{key}: ")
     assert cause in message
+
+
+def test_false_drops_a_list_of_flags_that_has_no_word_for_none(site):
+    assert "accountingstorageenforce" not in site(config={"AccountingStorageEnforce": False}).settings
