@@ -43,13 +43,22 @@ def check(files: Mapping[str, str], config_dir: Path, previous: str | None, run:
         path = config_dir / name
         return files[path.name] if path.parent == config_dir and path.name in files else on_disk(name)
 
-    lines = list(inlined(files["slurm.conf"], coming))
+    lines, gres, cgroup = (
+        list(inlined(coming(name) or "", coming, name)) for name in ("slurm.conf", "gres.conf", "cgroup.conf")
+    )
+    # Slurm would wait a minute for each of these files to appear.
+    refuse_if(
+        f"{config_dir / line.file} line {line.number}: Include {line.include} cannot be read on this host, "
+        "or includes itself. Put the file in place, or remove the line."
+        for line in (*lines, *gres, *cgroup)
+        if line.include
+    )
     new = parse_lines(lines)
     disk, applied = (list(inlined(text or "", on_disk)) for text in (on_disk("slurm.conf"), previous))
     slurmctld = find_program("slurmctld")
     release = Release.parse(run([str(slurmctld), "-V"]).said) if slurmctld else OLDEST
     with sandbox(new.settings.get("slurmuser", "")) as box:
-        proof = Trial(files, lines, new, config_dir, slurmctld, box, run).prove() if slurmctld else None
+        proof = Trial(files, lines, new, gres, config_dir, slurmctld, box, run).prove() if slurmctld else None
         problems = proof.problems if proof else new.problems
         warnings = proof.warnings if proof else []
         if new.problems:

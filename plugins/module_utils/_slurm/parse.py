@@ -35,14 +35,14 @@ class Line:
         found = _INCLUDE.match(self.text)
         return found[1] if found else None
 
-    def pairs(self) -> list[tuple[str, str]] | None:
-        """The lower-case keys and their values, or None if Slurm could not read the line."""
+    def pairs(self, spell: Callable[[str], str] = str.lower) -> list[tuple[str, str]] | None:
+        """The keys, in lower case by default, and their values. None if Slurm could not read the line."""
         pairs, at = [], 0
         while at < len(self.text):
             found = _PAIR.match(self.text, at)
             if not found:
                 return None
-            pairs.append((found[1].lower(), found[3] or found[2]))
+            pairs.append((spell(found[1]), found[3] or found[2]))
             at = found.end()
         return pairs
 

@@ -16,9 +16,9 @@ from .._host.commands import NOT_FOUND, Runner
 from . import plugin_files
 from .hostlist import expand
 from .live import Slurm
-from .parse import Conf, Line, lines, parse
+from .parse import Conf, Line, parse
 from .sandbox import NoNamespace, Sandbox
-from .standin import gres_stand_in, join, stand_in, text_of, without
+from .standin import gres_stand_in, join, stand_in, text_of, undetected, without
 
 _LIMIT = 60
 _GRES_NODES = 200
@@ -27,7 +27,8 @@ _ERROR = re.compile(r"\b(?:error|fatal): .*")
 _NOISE = re.compile(
     r"[Cc]ould not open .*state file|state save file|No .* to recover|may be lost|Configured MailProg"
     r"|gathered, but not stored|not running a supported accounting_storage|default partition not set"
-    r"|High latency|pmix|PMIx|MPI: Cannot create context|chdir|Unable to (?:in|de)crease|setrlimit"
+    r"|High latency|Even though we are collecting"
+    r"|pmix|PMIx|MPI: Cannot create context|chdir|Unable to (?:in|de)crease|setrlimit"
 )
 
 
@@ -45,11 +46,12 @@ def find_program(name: str) -> Path | None:
 
 @dataclass(frozen=True)
 class Trial:
-    """The new files, with slurm.conf already read into `lines` and `conf`, and where to try them."""
+    """The new files, also read into `lines` and `conf` (slurm.conf) and `gres`, and where to try them."""
 
     files: Mapping[str, str]
     lines: Sequence[Line]
     conf: Conf
+    gres: Sequence[Line]
     config_dir: Path
     slurmctld: Path
     box: Sandbox
@@ -122,9 +124,10 @@ class Trial:
         host = socket.gethostname()
         whole = stand_in(self.lines, self.conf, forced, [host, host.partition(".")[0]])
         problems = self._start(whole)
-        names = _gres_nodes(self.files.get("gres.conf", ""), self.conf)
+        names = _gres_nodes(self.gres, self.conf)
         if problems or not names:
             return problems
+        _write(self._path.with_name("gres.conf"), text_of(undetected(self.gres)))
         fresh = self.box.writable("state")
         forced = {"statesavelocation": str(fresh), "slurmctldpidfile": str(fresh / "pid")}
         few = without(gres_stand_in(whole, self.conf, names), list(forced))
@@ -134,8 +137,9 @@ class Trial:
         _write(self._path, text_of(written))
         # -v outranks a SlurmctldDebug that would hide the line we wait for.
         argv = [str(self.slurmctld), "-D", "-v", "-f", str(self._path)]
+        env = {"SLURM_CONF": str(self._path), "RES_OPTIONS": "timeout:1 attempts:1"}
         try:
-            with self.box.daemon(argv, {"SLURM_CONF": str(self._path)}) as daemon:
+            with self.box.daemon(argv, env) as daemon:
                 ready, said = daemon.read_until("Running as primary", _LIMIT)
         except OSError as error:
             return [f"{self.slurmctld} cannot be run as {self.box.user.pw_name}: {error.strerror}."]
@@ -160,33 +164,35 @@ class Trial:
 
     def _errors(self, said: str, written: Sequence[Line]) -> list[str]:
         def origin(found: re.Match[str]) -> str:
-            if not 1 <= int(found[1]) <= len(written):
+            source = written if found[1] == "slurm" else self.gres
+            if not 1 <= int(found[2]) <= len(source):
                 return found[0]
-            line = written[int(found[1]) - 1]
+            line = source[int(found[2]) - 1]
             return f"{self.config_dir / line.file} line {line.number}"
 
         errors = [
             each for each in _ERROR.findall(said) if each.startswith("fatal") or not _NOISE.search(each)
         ]
         text = "\n".join(list(dict.fromkeys(errors))[-15:] or said.strip().split("\n")[-5:])
-        text = re.sub(re.escape(str(self._path)) + r" line (\d+)", origin, text)
+        text = re.sub(re.escape(str(self._path.parent)) + r"/(slurm|gres)\.conf line (\d+)", origin, text)
         text = text.replace(str(self._path.parent), str(self.config_dir))
         state = self.conf.settings.get("statesavelocation", "/var/spool")
         text = re.sub(re.escape(str(self.box.folder)) + r"/state\w+", lambda _: state, text)
-        text = re.sub(r" ?nodeaddr=127\.0\.0\.1[,.0-9]*", "", text)
+        text = re.sub(r" ?nodeaddr=127\.0\.0\.1[,.0-9]*", "", text, flags=re.IGNORECASE)
         return [f"  {line[:400]}" for line in text.split("\n")]
 
 
 def _write(path: Path, text: str) -> None:
+    path.unlink(missing_ok=True)  # It may be a link to the live file.
     path.write_text(text, encoding="utf-8", errors="replace")
     path.chmod(0o644)
 
 
-def _gres_nodes(text: str, conf: Conf) -> list[str]:
+def _gres_nodes(gres: Sequence[Line], conf: Conf) -> list[str]:
     """One node for each line of gres.conf."""
     with_gres = next((name for name, node in conf.nodes.items() if "gres" in node), "")
     names = []
-    for line in lines(text):
+    for line in gres:
         try:
             own = expand(dict(line.pairs() or ()).get("nodename", ""))
         except Refused:

@@ -46,7 +46,7 @@ def stand_in(
         pairs = line.pairs()
         if pairs is not None:
             kept = ((key, _harmless(key, value, database)) for key, value in pairs if key not in forced)
-            line = replace(line, text=join(_addressed([(k, v) for k, v in kept if v is not None])))
+            line = _rewritten(line, _addressed([(k, v) for k, v in kept if v is not None]))
         result.append(line)
     added = [*(("slurmctldhost", f"{name}({_LOOPBACK})") for name in ours), *forced.items()]
     return [*result, *(Line(0, join([pair])) for pair in added)]
@@ -64,12 +64,23 @@ def gres_stand_in(lines: Sequence[Line], conf: Conf, names: Iterable[str]) -> li
     return [*result, Line(0, "PartitionName=all Nodes=ALL Default=YES")]
 
 
+def undetected(gres: Iterable[Line]) -> list[Line]:
+    """gres.conf without AutoDetect, which only a slurmd can act on."""
+    result = []
+    for line in gres:
+        keys = {key for key, _ in line.pairs() or ()}
+        if "autodetect" in keys:
+            line = without([line], ["autodetect"])[0] if "name" in keys else replace(line, text="")
+        result.append(line)
+    return result
+
+
 def without(lines: Iterable[Line], keys: Sequence[str]) -> list[Line]:
     result = []
     for line in lines:
         pairs = line.pairs() or []
         if any(key in keys for key, _ in pairs):
-            line = replace(line, text=join(pair for pair in pairs if pair[0] not in keys))
+            line = _rewritten(line, [pair for pair in pairs if pair[0] not in keys])
         result.append(line)
     return result
 
@@ -84,6 +95,12 @@ def join(pairs: Iterable[tuple[str, str]]) -> str:
 def text_of(lines: Iterable[Line]) -> str:
     """One physical line for each, so that a line number in an error leads back to it."""
     return "".join(re.sub(r"[\\#]", r"\\\g<0>", line.text) + "\n" for line in lines)
+
+
+def _rewritten(line: Line, pairs: Iterable[tuple[str, str]]) -> Line:
+    """With the keys as the admin spelt them, since errors quote them."""
+    spelt = {key.lower(): key for key, _ in line.pairs(str) or ()}
+    return replace(line, text=join((spelt.get(key, key), value) for key, value in pairs))
 
 
 def _harmless(key: str, value: str, database: bool) -> str | None:
@@ -101,15 +118,12 @@ def _harmless(key: str, value: str, database: bool) -> str | None:
 
 
 def _addressed(pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """A node line with numeric addresses, so that no name is looked up. A faulty one stays as it is."""
+    """A node line with numeric addresses, as many as it had: a name that fails to resolve costs seconds."""
     given = dict(pairs)
     if given.get("nodename", "DEFAULT").upper() == "DEFAULT":
         return pairs
     try:
-        count = len(expand(given["nodename"]))
-        if "nodeaddr" in given and len(expand(given["nodeaddr"])) < count:
-            return pairs
+        count = len(expand(given.get("nodeaddr", given["nodename"])))
     except Refused:
         return pairs
-    addresses = ",".join([_LOOPBACK] * count)
-    return [*(pair for pair in pairs if pair[0] != "nodeaddr"), ("nodeaddr", addresses)]
+    return [*(pair for pair in pairs if pair[0] != "nodeaddr"), ("nodeaddr", ",".join([_LOOPBACK] * count))]

@@ -80,6 +80,20 @@ def test_gres_conf_is_tried_on_one_node_of_each_line(check, tmp_path):
     assert {name: node["state"] for name, node in nodes.items()} == {"n1": "CLOUD", "n5": "CLOUD"}
 
 
+def test_live_gres_conf_is_tried_without_autodetect_and_stays_as_it_is(check, tmp_path):
+    text = "AutoDetect=nvml\nNodeName=n1 AutoDetect=off Name=gpu\n"
+    (tmp_path / "etc/gres.conf").write_text(text)
+    check("NodeName=n1 Gres=gpu:1")
+    assert (tmp_path / "seen/gres.conf").read_text() == "\nNodeName=n1 Name=gpu\n"
+    assert (tmp_path / "etc/gres.conf").read_text() == text
+
+
+def test_missing_include_is_refused_without_asking_slurmctld(check, tmp_path):
+    with pytest.raises(Refused, match=r"slurm\.conf line 2: Include gone\.conf"):
+        check("ClusterName=c\nInclude gone.conf")
+    assert not (tmp_path / "seen").exists()
+
+
 def test_without_a_namespace_no_daemon_runs_but_plugins_are_checked(check, tmp_path, monkeypatch):
     monkeypatch.setattr(sandbox, "_leave_network", lambda: os.close(-1))
     checked = check("ProctrackType=proctrack/cgrop")
