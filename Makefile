@@ -1,0 +1,68 @@
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+MAKEFLAGS += --no-print-directory
+
+EVERYDAY = debian13 debian12
+SCENARIOS = $(sort $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
+OLDEST_PYTHON = 3.9
+
+# Runs the scenarios named in $(1), and removes the lab however they end.
+molecule = trap 'tools/lab down' EXIT; trap 'exit 130' INT TERM; \
+	for name in $(1); do $(BIN)/molecule test -s $$name || exit; done
+
+.PHONY: help setup demo lint unit-oldest test test-all scenario bench pins clean
+# There is one lab.
+.NOTPARALLEL:
+
+help: ## list these commands
+	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 18
+
+setup: ## install the system packages and .venv
+	@tools/setup
+
+demo: setup ## start the lab, build a cluster on it and run a job
+	tools/lab up
+	$(BIN)/ansible-playbook site.yml
+	tools/lab exec ctl sinfo </dev/null
+	tools/lab exec ctl srun --job-name=demo --nodes=3 --label hostname </dev/null
+	@# Accounting hears of a job's end a moment later.
+	@tools/lab exec ctl timeout 30 sh -c \
+		'until sacct --name=demo --allocations | grep -q COMPLETED; do sleep 1; done' </dev/null
+	tools/lab exec ctl sacct --name=demo --format=JobID,JobName,NodeList,State,ExitCode </dev/null
+	@echo 'The cluster is still up: try `tools/lab exec ctl squeue`. `make clean` removes it.'
+
+lint: setup ## check style, types and documentation
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/mypy tools benchmarks
+	$(BIN)/ansible-lint
+	$(BIN)/antsibull-docs lint-collection-docs --plugin-docs .
+	tools/reference --check
+
+unit-oldest: setup ## test the nodes' code on the oldest Python that it supports
+	python=$$(tools/python $(OLDEST_PYTHON)) && $(BIN)/uv run --no-project --isolated --python "$$python" \
+		--with-requirements requirements/oldest-python.txt python -m pytest -q tests/unit/module_utils
+
+test: lint unit-oldest ## lint, the everyday scenarios and the unit tests
+	$(call molecule,$(EVERYDAY))
+	$(BIN)/pytest
+
+test-all: ## the same, with every scenario
+	@$(MAKE) test EVERYDAY="$(EVERYDAY) $(filter-out $(EVERYDAY),$(SCENARIOS))"
+
+scenario: setup ## run the scenario S=NAME
+	$(if $(filter $(S),$(SCENARIOS)),,$(error Give S=NAME, one of: $(SCENARIOS)))
+	$(call molecule,$(S))
+
+bench: setup ## measure rendering, and a run with nothing to change
+	$(BIN)/python benchmarks/render.py
+	$(BIN)/python benchmarks/converge.py
+
+pins: setup ## compile requirements/*.in to exact versions
+	$(BIN)/uv pip compile -q --no-header --python-version 3.11 requirements/dev.in -o requirements/dev.txt
+	$(BIN)/uv pip compile -q --no-header --python-version $(OLDEST_PYTHON) requirements/oldest-python.in \
+		-o requirements/oldest-python.txt
+
+clean: ## remove the lab
+	tools/lab down

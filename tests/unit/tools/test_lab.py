@@ -1,0 +1,70 @@
+import ipaddress
+from pathlib import Path
+
+import pytest
+import yaml
+
+from weft_lab import cli, containers, hosts, image, system
+
+
+@pytest.mark.parametrize(
+    ("argv", "said"),
+    [
+        (["up", "--nodes", "0"], "from 1 to 64"),
+        (["up", "--nodes", "65"], "from 1 to 64"),
+        (["up", "--nodes", "many"], "from 1 to 64"),
+        (["up", "--os", "el9"], "debian12"),
+        (["exec", "ctl"], "give a command"),
+        (["stop"], "HOST"),
+    ],
+)
+def test_a_bad_argument_is_refused_with_the_remedy(argv, said, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        cli.parse(argv)
+    assert said in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_exec_passes_its_command_on_untouched():
+    command = ["srun", "--help", "--", "echo", "a b"]
+    assert containers.argv_for(cli.parse(["exec", "ctl", *command]).command) == command
+
+
+def test_exec_gives_a_single_line_to_the_shell():
+    assert containers.argv_for(["sinfo | wc -l"]) == ["sh", "-c", "sinfo | wc -l"]
+    assert containers.argv_for(["sinfo"]) == ["sinfo"]
+
+
+def test_every_host_has_its_own_address_in_the_subnet():
+    cluster = hosts.cluster(hosts.MAX_NODES)
+    addresses = {host.address for host in cluster} - {hosts.GATEWAY}
+    assert len(addresses) == len({host.mac for host in cluster}) == 65
+    assert addresses <= {str(address) for address in ipaddress.ip_network(hosts.SUBNET).hosts()}
+
+
+def test_the_inventory_stands_alone_and_sets_no_variable_of_the_collection():
+    key = Path('/home/a "b": #c/key')
+    inventory = yaml.safe_load(hosts.inventory(2, key, Path("/sockets"), "-o A=b"))
+    assert list(inventory["slurm_controllers"]["hosts"]) == ["ctl"]
+    assert list(inventory["slurm_compute"]["hosts"]) == ["n1", "n2"]
+    assert inventory["all"]["vars"]["ansible_ssh_private_key_file"] == str(key)
+    assert all(name.startswith("ansible_") for name in inventory["all"]["vars"])
+
+
+def test_the_image_comes_from_the_machines_debian_mirrors_only():
+    targets = "Other|http://other.test/\nDebian|http://m.test/d/\nDebian-Security|http://m.test/s/\n"
+    assert image.sources("trixie", targets) == [
+        "deb http://m.test/d/ trixie main",
+        "deb http://m.test/s/ trixie-security main",
+    ]
+    assert image.sources("trixie", "Ubuntu|http://m.test/ubuntu/\n") == []
+
+
+def test_a_changed_recipe_names_another_image():
+    assert image.name("debian13", ["a"]) == image.name("debian13", ["a"]) != image.name("debian13", ["b"])
+
+
+def test_a_failed_program_is_reported_in_its_own_words():
+    with pytest.raises(system.LabError, match="failed:\nno room"):
+        system.run(["sh", "-c", "echo no room >&2; exit 1"])
+    with pytest.raises(system.LabError, match="make setup"):
+        system.run(["/no/such/program"])
