@@ -15,6 +15,9 @@ attributes:
   diff_mode:
     description: There is no difference to show.
     support: none
+notes:
+  - When a drained node registers invalidly, Slurm may replace the admin's reason with its own. From then on
+    the node looks drained by Slurm, and O(resume) treats it so.
 options:
   nodes:
     description:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import pwd
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .._host.commands import Runner
+from . import saved_state
 from .changes import meaning
 from .live import Job, NoAnswer, Slurm, few, user_name
 from .losses import Layout, Loss, losses
@@ -18,8 +19,6 @@ from .parse import Conf
 from .versions import Release
 
 _PATIENCE = 8
-# A job_state file with no job in it is a header of about 40 bytes. One job takes many hundreds.
-_EMPTY_JOB_STATE = 100
 
 
 @dataclass(frozen=True)
@@ -85,9 +84,7 @@ def _running(slurm: Slurm) -> tuple[Layout, list[Job]]:
     slurm = replace(slurm, patience=60)
     # A dynamic node is in no file, and outlives every change of one.
     nodes = {name: node.fields for name, node in slurm.nodes().items() if "DYNAMIC_NORM" not in node.flags}
-    jobs = slurm.jobs()
-    partitions = frozenset(name for job in jobs for name in job.partitions)
-    return _canonical(Layout(settings, nodes, partitions)), jobs
+    return _canonical(Layout(settings, nodes, frozenset(slurm.partitions()))), slurm.jobs()
 
 
 def _canonical(layout: Layout) -> Layout:
@@ -103,11 +100,23 @@ def _canonical(layout: Layout) -> Layout:
 
 def _against_jobs(running: Layout, jobs: list[Job], new: Layout, release: Release) -> list[str]:
     problems = []
+    lists: set[frozenset[str]] = set()
+    if jobs and running.partitions - new.partitions:
+        lists = saved_state.partition_lists(_state_folder(running.settings, release), running.partitions)
     for loss in losses(running, new, release):
         lost = [job.id for job in jobs if loss.hits(job)]
         if lost:
             problems.append(
                 f"{loss.change} would lose job{'s' * (len(lost) > 1)} {few(lost)}. {_remedy(loss)}"
+            )
+            continue
+        listed_with = {name for names in lists if names & loss.partitions for name in names}
+        suspects = [job.id for job in jobs if job.nodes and listed_with.intersection(job.partitions)]
+        if suspects:
+            problems.append(
+                f"{loss.change} may lose job {few(suspects)}: a job was submitted to several partitions, "
+                "this among them, and Slurm kills it even while it runs in another. Keep the partition, "
+                "with State=DRAIN, until such jobs have ended and MinJobAge has passed."
             )
     return problems
 
@@ -125,21 +134,16 @@ def _remedy(loss: Loss) -> str:
     return "Run again when those jobs have ended or been cancelled, or keep the present value."
 
 
-def _state_folder(conf: Conf, release: Release) -> Path:
-    return Path(meaning(conf.settings, "StateSaveLocation", release))
+def _state_folder(settings: Mapping[str, str], release: Release) -> Path:
+    return Path(meaning(settings, "StateSaveLocation", release))
 
 
 def _against_saved_state(last: Conf, new: Conf, release: Release, why: str) -> list[str]:
-    state = _state_folder(last, release) / "job_state"
-    try:
-        if state.stat().st_size <= _EMPTY_JOB_STATE:
-            return []
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+    folder = _state_folder(last.settings, release)
+    if not saved_state.holds_jobs(folder):
         return []
-    except OSError:
-        pass  # State that cannot be looked at may still hold jobs.
     return [
-        f"{loss.change} could lose jobs saved in {state.parent}, and the jobs cannot be listed because "
+        f"{loss.change} could lose jobs saved in {folder}, and the jobs cannot be listed because "
         f"slurmctld does not answer ({why}). Start slurmctld, or run once without this change."
         for loss in losses(_canonical(Layout.of(last)), _canonical(Layout.of(new)), release)
     ]
@@ -147,15 +151,12 @@ def _against_saved_state(last: Conf, new: Conf, release: Release, why: str) -> l
 
 def _foreign_state(new: Conf, release: Release) -> list[str]:
     """slurmctld does not start on another cluster's state, even one with no jobs."""
-    marker = _state_folder(new, release) / "clustername"
-    try:
-        saved = marker.read_text(errors="replace").partition("|")[0].strip()
-    except (OSError, ValueError):
-        return []
+    folder = _state_folder(new.settings, release)
+    saved = saved_state.cluster_name(folder)
     wanted = meaning(new.settings, "ClusterName", release)
     if not saved or saved.lower() == wanted:
         return []
     return [
-        f"ClusterName is {wanted}, but {marker.parent} holds the state of cluster {saved}, so slurmctld "
-        f"would not start. Keep ClusterName={saved}, or to rename the cluster remove {marker} and run again."
+        f"ClusterName is {wanted}, but {folder} holds the state of cluster {saved}, so slurmctld would not "
+        f"start. Keep ClusterName={saved}, or to rename the cluster remove {folder}/clustername first."
     ]

@@ -108,7 +108,8 @@ class _Watch:
         return "DRAIN" in node.flags and bool(_BAD_REGISTRATION.match(node.reason))
 
     def _invalid(self, node: Node) -> bool:
-        return "INVALID_REG" in node.flags and node.name not in self.request.excused
+        by_admin = node.reason_by not in ("", self.slurm_user)
+        return "INVALID_REG" in node.flags and node.name not in self.request.excused and not by_admin
 
     def _silent(self, node: Node) -> bool:
         if node.registered and "NOT_RESPONDING" not in node.flags:

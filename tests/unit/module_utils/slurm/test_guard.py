@@ -39,12 +39,14 @@ NodeName=n2 CoresPerSocket=1
 NodeName=dyn CoresPerSocket=1
    State=MIXED+DYNAMIC_NORM ThreadsPerCore=1
 """
+PARTITIONS = "PartitionName=a\n   State=UP\n\nPartitionName=b\n   Hidden=YES\n"
+ANSWERS = {"config": CONFIG, "nodes": NODES, "partitions": PARTITIONS}
 RUNNING, PENDING = "7|RUNNING|n1||a\n", "8_[1-5]|PENDING||n2|a,b\n"
 
 
-def judge(text, queue):
+def judge(text, queue, state="/weft-test/state"):
     def slurm(argv, **_):
-        return Result(0, {"config": CONFIG, "nodes": NODES}.get(argv[-1], queue))
+        return Result(0, ANSWERS.get(argv[-1], queue).replace("/weft-test/state", state))
 
     return guard(parse(text), None, [Source(Path("/x"), parse(CONF))], RELEASE, slurm, lambda *_: True)
 
@@ -95,6 +97,17 @@ def test_change_that_spares_the_jobs_passes(old, new, queue):
     assert judge(CONF.replace(old, new), queue).problems == []
 
 
+@pytest.mark.parametrize(
+    ("saved", "refused"), [(b"a,b", True), (b"b,a", True), (b"b", False), (b"xa,b", False)]
+)
+def test_running_job_keeps_every_partition_that_it_was_submitted_to(tmp_path, saved, refused):
+    (tmp_path / "job_state").write_bytes(bytes(9) + (len(saved) + 1).to_bytes(4, "big") + saved + bytes(9))
+    text = CONF.replace("Name=b", "Name=c") + f"StateSaveLocation={tmp_path}"
+    problems = judge(text, RUNNING, str(tmp_path)).problems
+    assert ["partition b may lose job 7:" in each for each in problems] == [True] * refused
+    assert judge(text, "", str(tmp_path)).problems == []
+
+
 def test_only_the_first_jobs_are_named():
     (problem,) = judge(
         CONF.replace("Name=a", "Name=c"), "".join(f"{n}|PENDING|||a\n" for n in range(50))
@@ -128,7 +141,7 @@ def test_broken_file_falls_back_and_hung_controller_is_asked_once():
     def broken(argv, **_):
         if "SLURM_CONF=/disk" in argv:
             return Result(1, err="fatal: Unable to process configuration file")
-        return Result(0, {"config": CONFIG, "nodes": NODES}.get(argv[-1], RUNNING))
+        return Result(0, ANSWERS.get(argv[-1], RUNNING))
 
     def hung(argv, **_):
         calls.append(argv)

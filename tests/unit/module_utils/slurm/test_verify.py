@@ -103,6 +103,7 @@ def test_all_problems_come_at_once_and_flags_stay_apart():
     [
         node("IDLE+DRAIN+NOT_RESPONDING", "fan [2] State=x", by="root"),
         node("DOWN+NOT_RESPONDING", "Not responding", by="root", registered=False),
+        node("IDLE+DRAIN+INVALID_REG", "DIMM pulled", by="root"),
         node("IDLE+POWERED_DOWN", registered=False),
         node("IDLE+CLOUD", registered=False),
         node("FUTURE", registered=False),
