@@ -22,6 +22,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     actions = parser.add_subparsers(dest="action", required=True)
     up = actions.add_parser("up", help="replace the lab by fresh hosts ctl and n1 to nN, with no Slurm")
     up.add_argument("--nodes", type=_node_count, default=3, metavar="N", help="compute nodes (default: 3)")
+    up.add_argument(
+        "--spare", type=_node_count, default=0, metavar="N", help="further hosts, in no Slurm group"
+    )
     execute = actions.add_parser("exec", help="run a command, or one quoted shell line, as root on a host")
     stop = actions.add_parser("stop", help="power a host off")
     start = actions.add_parser("start", help="power a host on, and wait for SSH")
@@ -41,6 +44,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     arguments.command = list(argv[own:])
     if arguments.command[:1] == ["--"]:
         del arguments.command[0]
+    if arguments.action == "up" and arguments.nodes + arguments.spare > MAX_NODES:
+        up.error(f"--nodes and --spare may come to {MAX_NODES} at most")
     if arguments.action == "exec" and not arguments.command:
         execute.error("give a command, as in: tools/lab exec ctl sinfo")
     return arguments
@@ -52,7 +57,7 @@ def main(argv: Sequence[str]) -> int:
         if arguments.action == "exec":
             return containers.execute(arguments.host, arguments.command)
         if arguments.action == "up":
-            containers.up(arguments.nodes, arguments.os)
+            containers.up(arguments.nodes, arguments.os, arguments.spare)
         elif arguments.action == "stop":
             containers.stop(arguments.host)
         elif arguments.action == "start":

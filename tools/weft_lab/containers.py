@@ -33,17 +33,17 @@ OPTIONS = (
 )
 
 
-def up(nodes: int, system: str) -> None:
+def up(nodes: int, system: str, spare: int = 0) -> None:
     built = image.ensure(system)
     down()
     podman("network", "create", "--disable-dns", f"--subnet={hosts.SUBNET}", f"--opt=mtu={_mtu()}", NETWORK)
     shared = {"etc/hosts": hosts.etc_hosts(_mirrors(built)), "root/.ssh/authorized_keys": ssh.public_key()}
-    cluster = hosts.cluster(nodes)
+    cluster = hosts.cluster(nodes + spare)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda host: _boot(host, built, shared), cluster))
         list(pool.map(_wait_for, cluster))
     INVENTORY.parent.mkdir(parents=True, exist_ok=True)
-    INVENTORY.write_text(hosts.inventory(nodes, ssh.KEY, ssh.SOCKETS, ssh.OPTIONS), encoding="utf-8")
+    INVENTORY.write_text(hosts.inventory(nodes, ssh.KEY, ssh.SOCKETS, ssh.OPTIONS, spare), encoding="utf-8")
     print(f"The lab is up on {system}: {' '.join(host.name for host in cluster)}")
 
 

@@ -48,7 +48,7 @@ def etc_hosts(outside: Mapping[str, str]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def inventory(nodes: int, key: Path, sockets: Path, ssh_options: str) -> str:
+def inventory(nodes: int, key: Path, sockets: Path, ssh_options: str, spare: int = 0) -> str:
     """An inventory that needs no ansible.cfg and can be copied anywhere."""
     variables = {
         "ansible_user": "root",
@@ -60,11 +60,16 @@ def inventory(nodes: int, key: Path, sockets: Path, ssh_options: str) -> str:
         "ansible_pipelining": True,
         "ansible_python_interpreter": "/usr/bin/python3",
     }
-    hosts = cluster(nodes)
+    hosts = cluster(nodes + spare)
     lines = ["---", "# Written by `tools/lab up`.", "all:", "  vars:"]
     lines += [f"    {name}: {json.dumps(value, ensure_ascii=False)}" for name, value in variables.items()]
-    for group, members in (("slurm_controllers", hosts[:1]), ("slurm_compute", hosts[1:])):
-        lines += [f"{group}:", "  hosts:"]
+    groups = {
+        "slurm_controllers": hosts[:1],
+        "slurm_compute": hosts[1 : nodes + 1],
+        "spare": hosts[nodes + 1 :],
+    }
+    for group, members in groups.items():
+        lines += [f"{group}:", "  hosts:"] if members else []
         for host in members:
             lines += [f"    {host.name}:", f"      ansible_host: {host.address}"]
     return "\n".join(lines) + "\n"

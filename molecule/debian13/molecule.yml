@@ -1,0 +1,13 @@
+---
+ansible:
+  env:
+    LAB_OPTIONS: --os debian13 --nodes 3 --spare 2
+  executor:
+    args:
+      ansible_playbook:
+        - --inventory=${MOLECULE_PROJECT_DIRECTORY}/inventory/lab
+        - --inventory=${MOLECULE_PROJECT_DIRECTORY}/molecule/support/login.yml
+scenario:
+  test_sequence: [create, converge, idempotence, verify, destroy]
+verifier:
+  additional_files_or_dirs: [../../everyday/test_*.py]

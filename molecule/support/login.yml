@@ -1,0 +1,4 @@
+---
+slurm_login:
+  hosts:
+    n5:
