@@ -41,7 +41,7 @@ options:
         type: str
         choices: [none, reload, restart]
         default: restart
-      secret: {description: Keeps the file out of diffs. Needs O(files[].base64)., type: bool, default: false}
+      secret: {description: Keeps the file out of diffs. Needs C(base64)., type: bool, default: false}
       redact: {description: Shows a secret file's diff but for the lines that match this pattern., type: str}
       validate:
         description: A command that must accept the new file (C(%s)) before it replaces the old one.
@@ -78,8 +78,9 @@ options:
     description: Files that reach the service some other way, with the SHA-256 that each must come to have.
       If one does not, the service is restarted.
     type: dict
-  marker:
-    description: A file that the service writes each time it has loaded the files of O(watch).
+  loaded_at:
+    description: A pattern whose group finds, in the output of O(probe), the Unix time at which the service
+      last loaded the files of O(watch).
     type: str
   log_file:
     description: The service's log, quoted beside its journal on failure.
@@ -161,7 +162,7 @@ def main() -> None:
             "loaded_match": TEXT,
             "reload": COMMAND,
             "watch": {"type": "dict"},
-            "marker": TEXT,
+            "loaded_at": TEXT,
             "log_file": TEXT,
             "hints": {"type": "dict"},
             "timeout": {"type": "int", "default": 60},

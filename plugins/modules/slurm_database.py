@@ -67,7 +67,7 @@ def main() -> None:
             database.create(steps)
     except Refused as error:
         module.fail_json(msg=str(error))
-    shown = {"diff": {"prepared": "\n".join(steps)}} if steps and module._diff else {}
+    shown = {"diff": {"prepared": "\n".join(steps) + "\n"}} if steps and module._diff else {}
     module.exit_json(changed=bool(steps), steps=list(steps), **shown)
 
 

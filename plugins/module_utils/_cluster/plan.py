@@ -45,6 +45,10 @@ def make(view: View, munge_key: bytes | None, *, prepared: bool) -> Plan:
     dbd = attempt(lambda: configure.slurmdbd_file(view, database[0])) if database else None
     if rendered is None:
         raise Refused(*problems)
+    if not rendered.nodes and not {"include", "maxnodecount"} & set(rendered.settings):
+        problems.append(
+            "slurm_compute: no node has answered yet, and Slurm needs one. Include one in the run."
+        )
     layout = Layout(rendered.files, settings["slurm_configless"], settings)
     key = view.surveys[view.primary]["munge_key"]
     key_changes = settings["slurm_configure_munge"] and (
@@ -152,7 +156,9 @@ def _plan_preparation(plan: Plan, view: View) -> None:
 
     def needs_firewall(host: str) -> bool:
         found = view.surveys[host]["firewall"]
-        return bool(settings["firewall_manage"] and found and found["trusted"] != trusted)
+        return bool(
+            settings["firewall_manage"] and found and (found["trusted"] != trusted or found.get("partial"))
+        )
 
     for host, entry in plan.hosts.items():
         # The first host also acts for the controllers that --limit leaves out.

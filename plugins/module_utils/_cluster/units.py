@@ -136,7 +136,8 @@ class Layout:
             "copy": not self.configless and "controller" not in roles,
             "directories": [_folder(spool), *_log_folder(log)],
             "watch": {f"{source}/{name}": digest for name, digest in self._digests.items()},
-            "marker": own(self.path("SlurmdPidFile", "/run/slurmd.pid")) if release >= NOTIFYING else "",
+            # A slurmd whose successor failed carries on with the old config, though it has the new files.
+            "loaded_at": r"^Boot time += (\d+)" if release >= NOTIFYING else "",
             "log": log or None,
             "node": node,
         }

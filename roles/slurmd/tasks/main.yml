@@ -7,8 +7,8 @@
         files: "{{ __slurmd_plan.files + (lookup('weft.hpc.plan', 'copies') if __slurmd_plan['copy'] else []) }}"
         directories: "{{ __slurmd_plan.directories }}"
         watch: "{{ __slurmd_plan.watch }}"
-        marker: "{{ __slurmd_plan.marker }}"
-        probe: [env, "SLURMD_NODENAME={{ __slurmd_plan.node }}", scontrol, show, slurmd]
+        loaded_at: "{{ __slurmd_plan.loaded_at }}"
+        probe: [env, SLURM_TIME_FORMAT=%s, "SLURMD_NODENAME={{ __slurmd_plan.node }}", scontrol, show, slurmd]
         probe_match: ^Slurmd PID
         log_file: "{{ __slurmd_plan.log or omit }}"
   rescue:

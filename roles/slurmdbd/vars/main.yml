@@ -2,9 +2,11 @@
 __slurmdbd_host: "{{ lookup('weft.hpc.plan', 'host') }}"
 __slurmdbd_plan: "{{ __slurmdbd_host.slurmdbd }}"
 __slurmdbd_password: "{{ __slurmdbd_plan.given_password or __slurmdbd_kept.base64 }}"
+__slurmdbd_text: |
+  {{ __slurmdbd_plan.text }}StoragePass={{ __slurmdbd_password | b64decode | trim }}
 __slurmdbd_conf:
   path: "{{ __slurmdbd_plan.conf }}"
-  base64: "{{ '%sStoragePass=%s\n' | format(__slurmdbd_plan.text, __slurmdbd_password | b64decode | trim) | b64encode }}"
+  base64: "{{ __slurmdbd_text | b64encode }}"
   owner: "{{ __slurmdbd_plan.user }}"
   mode: "0600"
   secret: true

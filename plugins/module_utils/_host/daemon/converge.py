@@ -13,7 +13,7 @@ from ..._errors import Refused
 from .. import files
 from ..commands import Runner
 from ..systemd import Service
-from .diff import describe
+from .diff import describe, note
 from .inspect import Gap, find_gap, lagging, silence
 from .records import Records, Undo
 from .spec import File, Spec
@@ -51,9 +51,9 @@ class Daemon:
     def preview(self) -> Outcome:
         gap = find_gap(self.spec, self.records, self.run)
         last = self.records.spec()
-        behind = lagging(self.spec)
+        behind = lagging(self.spec, self.run)
         # Watched files that are about to change reach the daemon with no help from us.
-        if behind and gap.action == "none" and (last is None or lagging(last)):
+        if behind and gap.action == "none" and (last is None or lagging(last, self.run)):
             gap.need("restart", behind)
         return self._outcome(gap)
 
@@ -85,19 +85,19 @@ class Daemon:
         action = "start" if gap.action != "none" and not gap.status.active else gap.action
         diff = describe(gap, self.contents)
         if action != "none":
-            diff.append({"prepared": f"{self.spec.name}: {action}, because {'; '.join(gap.reasons)}"})
+            diff.append(note(f"{self.spec.name}: {action}, because {'; '.join(gap.reasons)}"))
         if gap.enable:
-            diff.append({"prepared": f"{self.spec.name}: start at boot"})
+            diff.append(note(f"{self.spec.name}: start at boot"))
         return Outcome(bool(gap), action, gap.reasons, diff)
 
     def _await_watched(self, gap: Gap) -> None:
         last = self.records.spec()
-        if last and last.watch == self.spec.watch and not lagging(self.spec):
+        if last and last.watch == self.spec.watch and not lagging(self.spec, self.run):
             return
-        _poll(lambda: lagging(self.spec), GRACE_SECONDS)
-        if not self.spec.marker:
+        _poll(lambda: lagging(self.spec, self.run), GRACE_SECONDS)
+        if not self.spec.loaded_at:
             time.sleep(SETTLE_SECONDS)
-        problem = lagging(self.spec) or silence(self.spec.probe, self.spec.probe_match, self.run)
+        problem = lagging(self.spec, self.run) or silence(self.spec.probe, self.spec.probe_match, self.run)
         if problem:
             gap.need("restart", problem)
 
@@ -159,7 +159,7 @@ class Daemon:
             if self._service.status().dead:
                 raise Refused(f"it stopped after the {action}.")
             unanswered = silence(spec.probe, spec.probe_match, self.run)
-            return unanswered or lagging(spec) or silence(spec.loaded, spec.loaded_match, self.run)
+            return unanswered or lagging(spec, self.run) or silence(spec.loaded, spec.loaded_match, self.run)
 
         last = _poll(problem, self.timeout)
         if last:
@@ -213,7 +213,7 @@ class Daemon:
             with self._log.open("rb") as stream:
                 stream.seek(offset)
                 said += stream.read().decode("utf-8", "replace")
-        bare = (re.sub(r"^(\[[^]]*\] |[\w-]+: (?=error|fatal))+", "", line) for line in said.splitlines())
+        bare = (re.sub(r"^(\[[^]]*\] |(?!error|fatal)\w+: )+", "", line) for line in said.splitlines())
         lines = list(dict.fromkeys(line for line in bare if line.strip()))
         errors = [line for line in lines if re.search(r"error|fatal", line, re.IGNORECASE)]
         hints = [hint for pattern, hint in self.hints.items() if re.search(pattern, said)]

@@ -11,10 +11,12 @@ from .inspect import Gap
 from .spec import File
 
 
+def note(text: str) -> dict[str, str]:
+    return {"prepared": text + "\n"}
+
+
 def describe(gap: Gap, contents: Mapping[str, bytes]) -> list[dict[str, str]]:
-    shown = [
-        {"prepared": f"{directory.path}: a folder of {directory.owner}'s"} for directory in gap.directories
-    ]
+    shown = [note(f"{directory.path}: folder, owner {directory.owner}") for directory in gap.directories]
     for file in gap.files:
         found = files.read(Path(file.path))
         old, new = found.data if found else b"", contents.get(file.path, b"")
@@ -23,10 +25,10 @@ def describe(gap: Gap, contents: Mapping[str, bytes]) -> list[dict[str, str]]:
             header = {"before_header": file.path, "after_header": file.path}
             shown.append({**header, "before": before, "after": after})
         elif found and old == new and not file.absent:
-            shown.append({"prepared": f"{file.path}: owner {file.owner}, mode {file.mode:04o}"})
+            shown.append(note(f"{file.path}: owner {file.owner}, mode {file.mode:04o}"))
         else:
             hidden = " (secret, so not shown)" if file.secret else ""
-            shown.append({"prepared": f"{file.path}: {'removed' if file.absent else 'written'}{hidden}"})
+            shown.append(note(f"{file.path}: {'removed' if file.absent else 'written'}{hidden}"))
     return shown
 
 

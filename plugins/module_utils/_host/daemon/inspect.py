@@ -83,13 +83,16 @@ def silence(command: Sequence[str], pattern: str, run: Runner, seconds: float = 
     return f"`{' '.join(command)}`: " + "\n".join(said or [f"exit status {result.code}"])
 
 
-def lagging(spec: Spec) -> str | None:
+def lagging(spec: Spec, run: Runner) -> str | None:
     """A watched file that the daemon has yet to receive or to load, if there is one."""
     for path, digest in spec.watch.items():
         found = files.read(Path(path))
         if found is None or files.sha256(found.data) != digest:
             return f"{path} is not current"
-        if spec.marker and files.modified(Path(spec.marker)) < files.modified(Path(path)) <= time.time():
+    if spec.watch and spec.loaded_at:
+        written, path = max((files.modified(Path(path)), path) for path in spec.watch)
+        loaded = re.search(spec.loaded_at, run(spec.probe, timeout=PROBE_SECONDS).out, re.MULTILINE)
+        if not loaded or int(loaded[1]) < int(written) <= time.time():
             return f"it has not loaded {path}"
     return None
 
@@ -101,7 +104,7 @@ def observe(run: Runner, home: Path = HOME) -> dict[str, dict[str, Any]]:
         spec = records.spec()
         if spec:
             gap = find_gap(spec, records, run, probe_seconds=5)
-            in_line = not gap and not lagging(spec) and not records.undo()
+            in_line = not gap and not lagging(spec, run) and not records.undo()
             seen[spec.name] = {
                 "digest": spec.digest if in_line else None,
                 "active": gap.status.active,

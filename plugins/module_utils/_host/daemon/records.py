@@ -53,7 +53,11 @@ class Records:
 
     def spec(self) -> Spec | None:
         data = self._load("spec.json")
-        return Spec.from_json(data) if data else None
+        try:
+            return Spec.from_json(data) if data else None
+        except (KeyError, TypeError):
+            # It only saves a call, and the next one writes it anew.
+            return None
 
     def save_spec(self, spec: Spec) -> None:
         if self.spec() != spec:

@@ -51,7 +51,7 @@ class Spec:
     loaded_match: str = ""
     reload: list[str] = field(default_factory=list)
     watch: dict[str, str] = field(default_factory=dict)
-    marker: str = ""
+    loaded_at: str = ""
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -96,7 +96,7 @@ def from_arguments(arguments: Mapping[str, Any]) -> tuple[Spec, dict[str, bytes]
         Directory(_absolute(entry["path"]), mode=_mode(entry, 0o755), **_given(entry, "owner", "claim"))
         for entry in arguments.get("directories") or []
     ]
-    rest = ("service", "probe", "probe_match", "loaded", "loaded_match", "reload", "watch", "marker")
+    rest = ("service", "probe", "probe_match", "loaded", "loaded_match", "reload", "watch", "loaded_at")
     return Spec(name, files=files, directories=directories, **_given(arguments, *rest)), contents
 
 
