@@ -1,0 +1,153 @@
+"""A small cluster on paper: an inventory, each host's survey, and what a finished run leaves behind."""
+
+import json
+
+import pytest
+from ansible_collections.weft.hpc.plugins.module_utils._cluster import intent, plan, platforms
+from ansible_collections.weft.hpc.plugins.module_utils._cluster.view import View
+from ansible_collections.weft.hpc.plugins.module_utils._errors import Refused
+from ansible_collections.weft.hpc.plugins.module_utils._slurm.parse import parse
+
+SETTINGS = {
+    **{
+        name: {} for name in ("slurm_config", "slurm_cgroup_config", "slurm_acct_gather_config", "slurm_user")
+    },
+    **{name: {} for name in ("slurmdbd_config", "mariadb_slurm_options")},
+    **{
+        name: []
+        for name in ("slurm_nodes", "slurm_partitions", "slurm_gres_config", "firewall_trusted_networks")
+    },
+    **dict.fromkeys(("slurm_accounting", "slurm_configless", "slurm_create_user", "firewall_manage"), True),
+    **dict.fromkeys(("slurm_configure_munge", "slurm_rotate_logs"), True),
+    **dict.fromkeys(("slurm_accept_hardware", "slurm_take_over", "chrony_manage", "etc_hosts_manage"), False),
+    **{f"{name}_service_name": name for name in ("slurmctld", "slurmd", "slurmdbd")},
+    "slurm_config_dir": "/etc/slurm",
+    "slurm_munge_key": None,
+    "chrony_upstream": ["pool.example.org"],
+    "verify_timeout": 60,
+}
+
+
+class Cluster:
+    """Debian 13 hosts with Slurm 24.11 installed and nothing configured. Tests edit the attributes."""
+
+    def __init__(self, compute=("n1", "n2"), controllers=("ctl",), login=(), db=(), **settings):
+        self.settings = {**SETTINGS, **settings}
+        self.groups = {
+            "slurm_controllers": list(controllers),
+            "slurm_compute": list(compute),
+            "slurm_login": list(login),
+            "slurm_db": list(db),
+        }
+        self.own, self.surveys, self.dns = {}, {}, {}
+        for host in (*controllers, *compute, *login, *db):
+            self.add(host)
+
+    def add(self, host, group=None):
+        if group:
+            self.groups[group].append(host)
+        number = len(self.surveys) + 1
+        cpu = {"sockets": 2, "cores_per_socket": 8, "threads_per_core": 2, "cpus": 32}
+        self.surveys[host] = {
+            "hostname": host,
+            "half_installed": False,
+            "uids": {"root": 0, "slurm": 64030},
+            "gids": {"root": 0, "slurm": 64030},
+            "addresses": [f"10.{number >> 16}.{number >> 8 & 255}.{number & 255}"],
+            "cgroups": "v2",
+            "firewall": None,
+            "hosts_block": None,
+            "munge_key": "a digest",
+            "daemons": {},
+            "warnings": [],
+            "clock": [0, 1],
+            "node": {"cpu": cpu, "memory_mib": 128616, "gpus": [], "rdma": []},
+            "controller": {
+                "files": {},
+                "accepted": None,
+                "applied": None,
+                "has_state": False,
+                "active": False,
+            },
+        }
+        self.system(host, "debian", "13")
+        self.install(host, "24.11")
+
+    def system(self, host, name, version, like=()):
+        found = {
+            "id": name,
+            "like": list(like),
+            "version": version,
+            "name": f"{name} {version}",
+            "systemd": True,
+        }
+        self.surveys[host].update(system=found, packages={}, slurm=None, slurm_on_offer=None)
+
+    def install(self, host, release):
+        survey = self.surveys[host]
+        survey["packages"] = dict.fromkeys(platforms.find(survey["system"]).every_package(), f"{release}.5-4")
+        survey["slurm"] = {"path": "/usr/sbin/slurmd", "version": f"{release}.5"}
+
+    def intent(self, limit=None):
+        playing = list(self.surveys) if limit is None else limit
+        children = [group for group in self.groups if group not in intent.GROUPS]
+        built = intent.build(self.settings, self.own, self.groups, children, playing)
+        return intent.Intent.from_json(json.loads(json.dumps(built.to_json())))
+
+    def view(self, limit=None, down=()):
+        wanted = self.intent(limit)
+        surveys = {
+            host: {
+                **self.surveys[host],
+                "resolved": {name: self.dns.get((host, name), ["192.0.2.1"]) for name in request["resolve"]},
+            }
+            for host, request in wanted.survey_requests()
+            if host not in down
+        }
+        return View(wanted, surveys)
+
+    def plan(self, limit=None, down=(), key=None, prepared=False):
+        return plan.make(self.view(limit, down), key, prepared=prepared)
+
+    def conf(self, **how):
+        return parse(self.plan(**how).shared["files"]["slurm.conf"])
+
+    def refusal(self, **how):
+        with pytest.raises(Refused) as caught:
+            self.plan(**how)
+        return str(caught.value)
+
+    def converge(self, **how):
+        """Plan, and leave the surveys as the next run would find them."""
+        made = self.plan(**how)
+        for host in made.shared["cluster"]["controllers"]:
+            self.surveys[host]["controller"].update(
+                files=made.shared["files"],
+                accepted=made.shared["accepted"]["content"],
+                applied=made.shared["applied"]["content"],
+                has_state=True,
+                active=True,
+            )
+        for host in made.hosts:
+            running = {"digest": "a digest", "active": True, "answers": True}
+            self.surveys[host]["daemons"] = dict.fromkeys(
+                ("munge", "slurmctld", "slurmd", "slurmdbd"), running
+            )
+        return made
+
+
+@pytest.fixture(scope="session")
+def build():
+    return Cluster
+
+
+@pytest.fixture
+def cluster():
+    return Cluster()
+
+
+@pytest.fixture
+def running():
+    made = Cluster()
+    made.converge()
+    return made

@@ -1,0 +1,46 @@
+import pytest
+from ansible_collections.weft.hpc.plugins.module_utils._cluster.review import go_back, to_verify
+
+FAILED = {"slurmd": {"changed": False, "failed": True}}
+
+
+@pytest.fixture
+def changed(running):
+    running.settings["slurm_config"] = {"SlurmdPort": 7000}
+    return running
+
+
+def review(cluster, outcomes):
+    return go_back(cluster.view(), cluster.plan().shared["files"], outcomes)
+
+
+def test_config_that_kills_a_slurmd_is_taken_back_everywhere(changed):
+    before = changed.surveys["ctl"]["controller"]
+    changed.add("n3", "slurm_compute")
+    restore = review(changed, {"n1": FAILED})
+    assert restore.shared["files"] == before["files"]
+    assert restore.shared["applied"]["content"] == before["applied"]
+    assert restore.shared["slurmctld"]["files"][0]["on_change"] == "restart"
+    assert restore.stages["slurmd"] == ["n1", "n2"]
+
+
+def test_config_stays_when_every_slurmd_came_back(changed):
+    assert review(changed, {"n1": {"slurmd": {"changed": True, "failed": False}}}) is None
+
+
+def test_new_or_damaged_node_does_not_condemn_the_config(changed):
+    changed.add("n3", "slurm_compute")
+    changed.surveys["n1"]["node"]["memory_mib"] = 1000
+    assert review(changed, {"n1": FAILED, "n3": FAILED}) is None
+
+
+def test_there_is_no_going_back_without_a_different_earlier_config(cluster, running):
+    assert review(cluster, {"n1": FAILED}) is None
+    assert review(running, {"n1": FAILED}) is None
+
+
+def test_verification_skips_failed_and_down_nodes_and_excuses_drift(build):
+    cluster = build(["n1", "n2", "n3", "n4"])
+    cluster.converge()
+    cluster.surveys["n2"]["node"]["memory_mib"] = 1000
+    assert to_verify(cluster.view(down=["n4"]), {"n3": FAILED}) == {"nodes": "n[1-2]", "excused": "n2"}

@@ -1,0 +1,94 @@
+import pytest
+
+
+def by_path(part):
+    return {entry["path"]: entry for entry in part["files"]}
+
+
+def unit(part, name):
+    return by_path(part)[f"/etc/systemd/system/{name}.service.d/weft.conf"]["content"]
+
+
+def test_configless_node_fetches_from_every_controller_and_keeps_no_file(build):
+    cluster = build(controllers=["a", "b"], slurm_config={"StateSaveLocation": "/shared/slurm"})
+    slurmd = cluster.plan().hosts["n1"]["slurmd"]
+    assert "--conf-server a:6817,b:6817" in unit(slurmd, "slurmd")
+    assert by_path(slurmd)["/etc/slurm/slurm.conf"]["state"] == "absent"
+    assert all("/conf-cache/" in path for path in slurmd["watch"])
+
+
+def test_controller_that_computes_keeps_its_own_config(build):
+    slurmd = build(["ctl"]).plan().hosts["ctl"]["slurmd"]
+    assert "--conf-server" not in unit(slurmd, "slurmd")
+    assert "/etc/slurm/slurm.conf" not in by_path(slurmd)
+
+
+@pytest.mark.parametrize(
+    ("release", "config", "new_node", "restarts"),
+    [
+        ("24.11", {"SlurmdTimeout": 100}, False, False),
+        ("22.05", {"SlurmdTimeout": 100}, False, False),
+        ("24.11", {"SlurmdPort": 7000}, False, True),
+        ("24.11", {}, True, False),
+        ("24.05", {}, True, True),
+    ],
+)
+def test_change_is_applied_in_the_gentlest_way(cluster, release, config, new_node, restarts):
+    cluster.add("n3")
+    for host in cluster.surveys:
+        cluster.install(host, release)
+    before = cluster.converge()
+    cluster.settings["slurm_config"] = config
+    cluster.groups["slurm_compute"] += ["n3"] * new_node
+    after = cluster.plan()
+    action = by_path(after.shared["slurmctld"])["/etc/slurm/slurm.conf"]["on_change"]
+    assert action == ("restart" if restarts else "reload")
+    assert len({unit(made.hosts["n1"]["slurmd"], "slurmd") for made in (before, after)}) == 1 + restarts
+    assert after.shared["cluster"]["prove"]
+
+
+@pytest.mark.parametrize(("release", "kind"), [("22.05", "simple"), ("23.11", "notify")])
+def test_unit_suits_the_release_and_never_discards_state(cluster, release, kind):
+    for host in cluster.surveys:
+        cluster.install(host, release)
+    text = unit(cluster.plan().shared["slurmctld"], "slurmctld")
+    assert f"Type={kind}\n" in text
+    assert "User=slurm\n" in text
+    assert not {"-i", "-c"} & set(text.split())
+
+
+def test_system_folders_are_not_given_to_the_slurm_user(build):
+    cluster = build(
+        slurm_config={"SlurmctldLogFile": "/var/log/ctld.log", "StateSaveLocation": "/var/spool/slurmctld"}
+    )
+    claims = {entry["path"]: entry["claim"] for entry in cluster.plan().shared["slurmctld"]["directories"]}
+    assert claims == {"/var/log": False, "/var/spool/slurmctld": True}
+
+
+def test_log_rotation_names_the_real_file_and_does_not_reconfigure(build):
+    slurmd = build(slurm_config={"SlurmdLogFile": "/var/log/slurm/%n.log"}).plan().hosts["n1"]["slurmd"]
+    rotation = by_path(slurmd)["/etc/logrotate.d/slurmd"]
+    assert "/var/log/slurm/n1.log {" in rotation["content"]
+    assert "USR2" in rotation["content"]
+    assert rotation["on_change"] == "none"
+
+
+def test_commands_find_a_config_in_another_folder(build):
+    files = by_path(build(slurm_config_dir="/opt/etc/").plan().shared["slurmctld"])
+    assert "Include /opt/etc/slurm.conf\n" in files["/etc/slurm/slurm.conf"]["content"]
+    assert "/opt/etc/slurm.conf" in files
+
+
+def test_file_no_longer_asked_for_is_removed(build):
+    cluster = build(slurm_acct_gather_config={"ProfileHDF5Dir": "/data"})
+    cluster.converge()
+    cluster.settings["slurm_acct_gather_config"] = {}
+    assert by_path(cluster.plan().shared["slurmctld"])["/etc/slurm/acct_gather.conf"]["state"] == "absent"
+
+
+def test_database_is_local_tuned_and_its_password_is_in_no_plain_text(build):
+    made = build(slurmdbd_config={"StoragePass": "hunter2"}).plan()
+    options = made.hosts["ctl"]["mariadb"]["options"]
+    assert (options["bind_address"], options["innodb_lock_wait_timeout"]) == ("127.0.0.1", 900)
+    assert made.hosts["ctl"]["slurmdbd"]["given_password"] == "aHVudGVyMg=="
+    assert "hunter2" not in repr(made)
