@@ -1,0 +1,151 @@
+"""The first task of every playbook, under the real ansible-playbook. No host is contacted."""
+
+import base64
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+COLLECTIONS = Path(__file__).parents[3] / "collections"
+HOSTS = "[slurm_controllers]\nctl\n[slurm_compute]\nn1\nn2\n"
+# The run's private folder goes when the run ends, so a lookup copies it out.
+PLAYBOOK = """
+- hosts: "{{ 'all' if groups['all'] else 'localhost' }}"
+  gather_facts: false
+  vars: %s
+  tasks:
+    - weft.hpc.read_inventory:
+      run_once: true
+    - ansible.builtin.debug:
+        msg: "{{ lookup('ansible.builtin.pipe', 'cp -r tmp/*/weft kept') }}"
+      run_once: true
+"""
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def write(self, name, text):
+        (self.folder / name).parent.mkdir(exist_ok=True)
+        (self.folder / name).write_bytes(text.encode())
+
+    def call(self, program, *arguments):
+        self.write(
+            "ansible.cfg", f"[defaults]\ncollections_path={COLLECTIONS}\nlocal_tmp={self.folder}/tmp\n"
+        )
+        environment = {key: value for key, value in os.environ.items() if not key.startswith("ANSIBLE_")}
+        done = subprocess.run(
+            [str(Path(sys.executable).with_name(program)), *arguments],
+            cwd=self.folder,
+            env={**environment, "ANSIBLE_HOME": str(self.folder), "LC_ALL": "C.UTF-8"},
+            input="",
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        self.output = " ".join((done.stdout + done.stderr).split())
+        assert "Traceback" not in self.output
+        return done.returncode
+
+    def play(self, *arguments, inventory=HOSTS, name="hosts.ini", play_vars=None):
+        self.write(name, inventory)
+        self.write("play.yml", PLAYBOOK % json.dumps(play_vars or {}))
+        return self.call("ansible-playbook", "-i", name, "-c", "local", "play.yml", *arguments)
+
+    def kept(self, name):
+        return json.loads((self.folder / f"kept/run/{name}.json").read_text())
+
+    def intent(self, *arguments, **how):
+        assert self.play(*arguments, **how) == 0, self.output
+        return self.kept("intent")
+
+    def refusal(self, *arguments, **how):
+        assert self.play(*arguments, **how) == 2, self.output
+        return self.output
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+def test_ini_with_crlf_and_extra_vars_reads_like_clean_input(project):
+    inventory = HOSTS + (
+        "[gpu]\nn3 slurm_node_name=big\n[slurm_compute:children]\ngpu\n"
+        "[all:vars]\nslurm_configless=No\nslurm_config={'MaxJobCount': 5}\nslurm_partition=x\n"
+    )
+    extra = "verify_timeout=5 slurm_accounting=false chrony_upstream=a,b"
+    intent = project.intent("-e", extra, "--limit", "n2", inventory=inventory.replace("\n", "\r\n"))
+    wanted = {
+        "slurm_configless": False,
+        "slurm_config": {"MaxJobCount": 5},
+        "verify_timeout": 5,
+        "slurm_accounting": False,
+        "chrony_upstream": ["a", "b"],
+        "slurm_config_dir": "/etc/slurm",
+    }
+    assert {name: intent["settings"][name] for name in wanted} == wanted
+    assert (intent["in_run"], intent["partition_groups"]) == (["n2"], ["gpu"])
+    assert intent["hosts"]["n3"]["node"] == "big"
+    assert "Did you mean slurm_partitions?" in project.output
+
+
+def test_yaml_templates_play_vars_and_the_variables_of_a_group_outside_the_limit(project):
+    inventory = """
+all:
+  hosts: {web: {slurm_configless: false}, extra: {slurm_roles: [exec]}}
+  vars: {site: epyc, verify_timeout: 1}
+slurm_controllers:
+  hosts: {ctl: }
+  vars: {slurm_config: {ClusterName: "{{ site }}"}}
+slurm_compute:
+  hosts: {n1: }
+"""
+    how = {"inventory": inventory, "name": "hosts.yml", "play_vars": {"verify_timeout": "{{ 3 * 3 }}"}}
+    intent = project.intent("--limit", "web,n1", **how)
+    assert intent["settings"]["slurm_config"] == {"ClusterName": "epyc"}
+    assert (intent["settings"]["verify_timeout"], intent["settings"]["slurm_configless"]) == (9, True)
+    assert set(intent["hosts"]) == {"ctl", "n1", "extra"}
+
+
+def test_every_bad_variable_is_named_at_once(project):
+    project.write("host_vars/n1.yml", "slurm_configless: true\nslurm_address: '{{ lost_address }}'")
+    project.write("host_vars/n2.yml", "slurm_configless: false")
+    project.write("group_vars/all.yml", "slurm_config: {ClusterName: '{{ nowhere }}'}\nslurm_nodes: 3")
+    said = project.refusal()
+    assert "slurm_configless: differs between n1 and n2" in said
+    assert "slurm_nodes: must be a list" in said
+    for word in ("slurm_config: ", "nowhere", "n1: slurm_address: ", "lost_address"):
+        assert word in said
+
+
+def test_empty_inventory_asks_for_a_controller(project):
+    assert "slurm_controllers: the inventory has no host" in project.refusal(inventory="")
+
+
+def test_vaulted_key_and_password_are_read_and_never_shown(project):
+    key = "a-key-of-more-than-thirty-two-bytes"
+    project.write("files/munge.key", key)
+    project.write("password", "open")
+    project.write("secret", "hunter2")
+    vault = ["--vault-password-file", "password"]
+    assert project.call("ansible-vault", "encrypt", *vault, "files/munge.key", "secret") == 0
+    sealed = (project.folder / "secret").read_text().replace("\n", "\n    ")
+    project.write("group_vars/all.yml", f"slurmdbd_config:\n  StoragePass: !vault |\n    {sealed}")
+    intent = project.intent("-vvv", "-e", "slurm_munge_key=munge.key", *vault)
+    assert intent["settings"]["slurmdbd_config"] == {"StoragePass": "hunter2"}
+    assert base64.b64decode(project.kept("munge_key")) == key.encode()
+    for secret in (key, project.kept("munge_key"), "hunter2"):
+        assert secret not in project.output
+    assert list((project.folder / "tmp").iterdir()) == []
+
+
+def test_key_given_in_place_of_its_path_is_refused_and_not_shown(project):
+    project.write("group_vars/all.yml", "slurm_munge_key: " + "c2VjcmV0" * 170)
+    said = project.refusal()
+    assert "slurm_munge_key: must be the path" in said
+    assert "c2VjcmV0" not in said
