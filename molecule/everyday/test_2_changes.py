@@ -7,7 +7,7 @@ import pytest
 from lab_site import eventually, lab, on, setting, sh, starts, states
 
 # `sleep` survives anything, so this job keeps launching steps on both of its nodes.
-LOOP = "while :; do srun -N2 true && echo ok || echo failed; sleep 2; done"
+LOOP = "while :; do timeout 20 srun --overlap -N2 true && echo ok || echo failed; sleep 2; done"
 WITH_N4 = {"slurm_compute": ["n1", "n2", "n3", "n4"]}
 
 
@@ -58,6 +58,11 @@ def test_removing_a_busy_node_or_changing_the_select_plugin_is_refused(site):
     assert "n2" in said
 
 
+def test_bare_controller_is_not_put_over_nodes_with_jobs(site):
+    said = site.but({"slurm_controllers": ["n4"]}).refused()
+    assert "n[1-2]: runs jobs that the controller n4 does not know" in said
+
+
 def test_plain_change_is_previewed_truly_and_needs_no_restart(site):
     changed = site.but(slurm_config={"minjobage": 777})
     before, processes = config(), (starts("ctl", "slurmctld"), starts("n1", "slurmd"))
@@ -72,10 +77,9 @@ def test_plain_change_is_previewed_truly_and_needs_no_restart(site):
 
 def test_previous_config_returns_when_slurmctld_dies_of_the_new_one(site):
     before = config()
-    # Only the real controller has the database that lacks this QOS.
-    broken = site.but(slurm_partitions=[{"name": "batch", "Nodes": "ALL", "QOS": "nosuch"}])
-    said = broken.run(code=2).text
-    assert "invalid qos (nosuch)" in said
+    # The throwaway slurmctld has a network of its own, where MariaDB does not hold this port.
+    said = site.but(slurm_config={"SlurmctldPort": 3306}).run(code=2).text
+    assert "Address already in use" in said
     assert "The previous files are back" in said
     assert config() == before
     assert setting("ctl", "HASH_VAL") == "Match"

@@ -22,7 +22,8 @@ class ActionModule(LocalAction):
         groups = task_vars["groups"]
         self.warn(variables.misspelt(groups, intent.GROUPS, "group"))
         members = [host for group in intent.GROUPS for host in groups.get(group, ())]
-        found = settings.collect(task_vars, members, self._templar.template)
+        found = settings.Collector(task_vars, self._templar.template)
+        found.collect(members)
         self.warn(found.warnings)
         # No variable tells which groups are another's children.
         compute = task_vars["hostvars"]._inventory.groups.get("slurm_compute")

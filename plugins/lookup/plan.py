@@ -7,7 +7,8 @@ short_description: Internal. Read a part of this run's plan
 version_added: 0.1.0
 author: The Weft maintainers
 description:
-  - Gives the roles what C(site.yml) has planned. V(host) is the current host's part, and V(error) what failed on it.
+  - Gives the roles what C(site.yml) has planned.
+  - V(host) is the current host's part, and V(error) what failed on it.
 options:
   _terms:
     description: The part.

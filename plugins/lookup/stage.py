@@ -46,6 +46,9 @@ def _hosts(stage: str) -> list[str]:
     in_run: list[str] = store.get("stage", "survey", [])
     if stage == "planner" or (stage == "replanner" and store.get("stage", "resurvey")):
         return next(([host] for host in in_run if store.get("survey", host)), [])
+    if stage == "prepare" and store.get("stage", stage):
+        # Ansible ends the run when every host of a play fails, and one new node must not do that.
+        return list(dict.fromkeys(store.get("stage", "driver") + store.get("stage", stage)))
     if stage == "failed":
         return list(store.each("error", in_run))
     if stage in ("slurmd", "clients") and not _controller_is_ready():

@@ -47,7 +47,7 @@ ansible_facts:
           description: The memory that the kernel has.
           type: int
         gpus:
-          description: Each GPU's C(vendor), C(type), C(file) and C(socket). One with no driver has no C(file).
+          description: Each GPU's C(vendor), C(type), C(file) and C(socket). With no driver, no C(file).
           type: list
           elements: dict
         rdma:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +15,12 @@ from ..module_utils._cluster import variables
 from ..module_utils._errors import Refused, refuse_if
 
 ROLES = Path(__file__).resolve().parents[2] / "roles"
+# Ansible's own errors quote the text that they are about.
+SECRET = ("slurmdbd_config", "slurm_munge_key")
+UNREADABLE = (
+    "cannot be read. It uses an undefined variable, or a vault whose password was not given, "
+    "or it holds braces that are no template: mark such a value !unsafe."
+)
 
 
 def specs() -> dict[str, dict[str, Any]]:
@@ -25,61 +32,71 @@ def specs() -> dict[str, dict[str, Any]]:
 
 
 @dataclass
-class Collected:
+class Collector:
+    task_vars: Mapping[str, Any]
+    template: Callable[[Any], Any]
+    known: dict[str, dict[str, Any]] = field(default_factory=specs)
     settings: dict[str, Any] = field(default_factory=dict)
     own: dict[str, dict[str, Any]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    _problems: list[str] = field(default_factory=list)
 
+    def collect(self, members: Iterable[str]) -> None:
+        """Read the variables of `members`, and of any other host that has `slurm_roles`."""
+        hostvars, listed = self.task_vars["hostvars"], dict.fromkeys(members)
+        shared = set(self.known) - set(variables.PER_HOST)
+        # Templating a long list for every host would be quadratic. So each variable is read on the first
+        # host that has it, and on one more: one whose raw value is another, or else the last.
+        first: dict[str, tuple[str, Any]] = {}
+        unlike: dict[str, str] = {}
+        last: dict[str, str] = {}
+        names = set(self.task_vars)
+        for host in {**listed, **dict.fromkeys(self.task_vars["groups"]["all"])}:
+            raw = hostvars.raw_get(host)
+            if host not in listed and "slurm_roles" not in raw:
+                continue
+            names.update(raw)
+            own = [name for name in (*variables.PER_HOST, "ansible_host") if name in raw]
+            self.own[host] = {name: self._read(name, hostvars[host], f"{host}: ") for name in own}
+            for name in shared.intersection(raw):
+                last[name] = host
+                if not _same(first.setdefault(name, (host, raw[name]))[1], raw[name]):
+                    unlike.setdefault(name, host)
 
-def collect(
-    task_vars: Mapping[str, Any], members: Iterable[str], template: Callable[[Any], Any]
-) -> Collected:
-    """Read the variables of `members`, and of any other host that has `slurm_roles`."""
-    known, hostvars = specs(), task_vars["hostvars"]
-    shared = set(known) - set(variables.PER_HOST)
-    found = Collected()
-    problems: list[str] = []
-    first: dict[str, tuple[str, Any]] = {}
-    differing: dict[str, str] = {}
-    names = set(task_vars)
+        inherited = hostvars.raw_get(self.task_vars["inventory_hostname"])
+        for name in sorted(self.known):
+            # A variable of the play, as with `import_playbook` and `vars`, is in no host's variables.
+            if name in self.task_vars and not _same(self.task_vars[name], inherited.get(name)):
+                self.settings[name] = self._read(name, self.task_vars)
+            elif name in first:
+                self._agree(name, first[name][0], unlike.get(name, last[name]))
+            else:
+                self.settings[name] = self.known[name].get("default")
+        refuse_if(self._problems)
+        self.warnings = variables.misspelt(names, self.known)
 
-    def read(place: str, name: str, fetch: Callable[[], Any]) -> Any:
+    def _agree(self, name: str, one: str, other: str) -> None:
+        hostvars = self.task_vars["hostvars"]
+        self.settings[name] = self._read(name, hostvars[one])
+        if other != one and self._read(name, hostvars[other]) != self.settings[name]:
+            remedy = "It describes the whole cluster: set it once, as in group_vars/all.yml."
+            self._problems.append(f"{name}: differs between {one} and {other}. {remedy}")
+
+    def _read(self, name: str, source: Mapping[str, Any], place: str = "") -> Any:
         try:
-            return variables.read(name, fetch(), known.get(name, {}))
+            # Plain data from here on, with every vault opened.
+            value = json.loads(json.dumps(self.template(source[name]), default=str, skipkeys=True))
+            return variables.read(name, value, self.known.get(name, {}))
         except Refused as error:
-            problems.extend(place + problem for problem in error.problems)
+            self._problems.extend(place + problem for problem in error.problems)
         except AnsibleError as error:
-            problems.append(f"{place}{name}: {error.message}")
+            self._problems.append(f"{place}{name}: {UNREADABLE if name in SECRET else error.message}")
         return None
 
-    def of_host(host: str, name: str) -> Callable[[], Any]:
-        return lambda: template(hostvars[host][name])
 
-    listed = dict.fromkeys(members)
-    for host in {**listed, **dict.fromkeys(task_vars["groups"]["all"])}:
-        raw = hostvars.raw_get(host)
-        if host not in listed and "slurm_roles" not in raw:
-            continue
-        names.update(raw)
-        own = [name for name in (*variables.PER_HOST, "ansible_host") if name in raw]
-        found.own[host] = {name: read(f"{host}: ", name, of_host(host, name)) for name in own}
-        for name in shared.intersection(raw):
-            source, value = first.setdefault(name, (host, raw[name]))
-            if value is not raw[name] and value != raw[name]:
-                differing.setdefault(name, f"{source} and {host}")
-
-    inherited = hostvars.raw_get(task_vars["inventory_hostname"])
-    for name in sorted(shared):
-        # A variable of the play, as with `import_playbook` and `vars`, is in no host's variables.
-        if name in task_vars and (name not in inherited or task_vars[name] != inherited[name]):
-            found.settings[name] = read("", name, lambda name=name: template(task_vars[name]))  # type: ignore[misc]
-        elif name in differing:
-            remedy = "It describes the whole cluster: set it once, as in group_vars/all.yml."
-            problems.append(f"{name}: differs between {differing[name]}. {remedy}")
-        else:
-            found.settings[name] = read(
-                "", name, of_host(first[name][0], name) if name in first else lambda: None
-            )
-    refuse_if(problems)
-    found.warnings = variables.misspelt(names, known)
-    return found
+def _same(one: Any, other: Any) -> bool:
+    try:
+        return one is other or bool(one == other)
+    except AnsibleError:
+        # Comparing opens a vault. Reading the value will say that it cannot be opened.
+        return True

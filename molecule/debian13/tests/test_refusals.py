@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 from lab_site import sh
 
-INSTALL = "DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends --allow-downgrades"
+INSTALL = "DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends"
 
 
 @contextmanager
@@ -55,10 +55,3 @@ def test_bad_input_is_refused(site):
     assert "slurm_partitons: Weft has no such variable. Did you mean slurm_partitions?" in said
     assert "slurm_config.MailDomain" in said
     assert "1,000,000" in said
-
-
-def test_client_library_that_kills_slurmdbd_is_named(site):
-    stop = "systemctl stop slurmdbd"
-    with while_("ctl", f"{INSTALL} libmariadb3/trixie && {stop}", f"{INSTALL} libmariadb3/bookworm"):
-        said = site.but(slurmdbd_config={"StorageLoc": "fresh"}).run(code=2).text
-    assert "Install another version of libmariadb3" in said

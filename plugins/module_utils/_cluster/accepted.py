@@ -12,6 +12,7 @@ from .._errors import Refused
 FORMAT = 1
 # Memory moves a little with each kernel. This is less than the margin that RealMemory leaves.
 MEMORY_NOISE = 0.02
+_OF_A_HOST = {"hostname", "addresses", "firewall", "cgroups", "hardware"}
 
 
 def load(text: str | None, place: str, key: str) -> dict[str, Any] | None:
@@ -24,9 +25,18 @@ def load(text: str | None, place: str, key: str) -> dict[str, Any] | None:
         data = None
     if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > FORMAT:
         raise Refused(f"{place} has format {data['format']}, from a newer Weft. Use that release.")
-    if not isinstance(data, dict) or data.get("format") != FORMAT or not isinstance(data.get(key), dict):
+    if not isinstance(data, dict) or data.get("format") != FORMAT or not _is_whole(data, key):
         raise Refused(f"{place} is damaged. Restore it, or move it away and run while every node is up.")
     return data
+
+
+def _is_whole(data: Mapping[str, Any], key: str) -> bool:
+    found = data.get(key)
+    if not isinstance(found, dict):
+        return False
+    if key == "files":
+        return "configless" in data and isinstance(found.get("slurm.conf"), str)
+    return all(isinstance(record, dict) and set(record) >= _OF_A_HOST for record in found.values())
 
 
 def dump(**parts: Any) -> str:

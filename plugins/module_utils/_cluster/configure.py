@@ -19,7 +19,9 @@ def slurm_files(view: View) -> Rendered:
     compute = intent.having("exec")
     seen = [host for host in compute if view.records.get(host, {}).get("hardware")]
     without_cgroups = [host for host in seen if not view.records[host]["cgroups"]]
-    releases = sorted({view.release(host) for host in view.surveys if intent.hosts[host].roles != ["dbd"]})
+    controller = view.release(view.primary)
+    in_use = {view.release(host) for host in view.records if intent.hosts[host].roles != ["dbd"]}
+    releases = sorted(release for release in in_use if controller.serves(release))
     request = Request(
         release=releases[0],
         controllers=[
@@ -55,8 +57,9 @@ def slurm_files(view: View) -> Rendered:
         cause = f"{hostlist.fold(without_cgroups)}: Slurm's cgroup plugins cannot work here"
         if view.applied and "proctrack/cgroup" in view.applied["files"]["slurm.conf"]:
             raise Refused(
-                f"{cause}, and the cluster confines its jobs with them. Give this host the cpuset, memory and "
-                "devices controllers, or give up confinement with slurm_config.ProctrackType: proctrack/linuxproc."
+                f"{cause}, and the cluster confines its jobs with them. Give this host the cpuset, memory "
+                "and devices controllers, or give up confinement: slurm_config.ProctrackType: "
+                "proctrack/linuxproc."
             )
         warning = f"{cause}, so the cluster uses proctrack/linuxproc and jobs are not confined."
         return replace(rendered, warnings=[*rendered.warnings, warning])

@@ -9,7 +9,7 @@ from typing import Any
 
 from .._errors import Refused, refuse_if
 from .._host.networks import collapse
-from .naming import Declared, controller_addresses
+from .naming import Declared, controller_addresses, short
 from .variables import given
 
 GROUPS = {
@@ -29,7 +29,8 @@ class Host:
     roles: list[str]
     node: str | None
     address: str
-    ansible_host: str | None = None
+    ansible_host: str | None
+    accept_hardware: bool
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,7 @@ def build(
         raise Refused(
             "slurm_controllers: the inventory has no host in this group. List the controller there."
         )
-    _place_accounting(settings, roles, controllers[0])
+    _place_accounting(settings, roles, controllers[0], own.get(controllers[0], {}))
 
     declared = Declared.read(settings["slurm_nodes"])
     hosts = {}
@@ -124,7 +125,8 @@ def build(
         values = own.get(name, {})
         node = values.get("slurm_node_name") or declared.node_for(name, values.get("ansible_host"))
         address = declared.addresses.get(node or "") or values.get("slurm_address") or name
-        hosts[name] = Host(roles[name], node, address, values.get("ansible_host"))
+        accept = values.get("slurm_accept_hardware") or settings["slurm_accept_hardware"]
+        hosts[name] = Host(roles[name], node, address, values.get("ansible_host"), accept)
     compute = {
         group: [name for name in names if "exec" in roles.get(name, ())] for group, names in groups.items()
     }
@@ -136,7 +138,9 @@ def build(
     return intent
 
 
-def _place_accounting(settings: Mapping[str, Any], roles: dict[str, list[str]], primary: str) -> None:
+def _place_accounting(
+    settings: Mapping[str, Any], roles: dict[str, list[str]], primary: str, own: Mapping[str, Any]
+) -> None:
     """Give slurmdbd to the first controller, unless it has a host, runs elsewhere or is not wanted."""
     config = settings["slurm_config"]
     kind = given(config, "AccountingStorageType")
@@ -146,8 +150,9 @@ def _place_accounting(settings: Mapping[str, Any], roles: dict[str, list[str]], 
         for held in roles.values():
             held[:] = [role for role in held if role != "dbd"]
     elif not any("dbd" in held for held in roles.values()):
-        ours = (None, primary, primary.partition(".")[0], *_LOCAL)
-        if where in ours:
+        names = (primary, short(primary), own.get("slurm_address"), own.get("ansible_host"), *_LOCAL)
+        ours = {name.lower() for name in names if name}
+        if where is None or str(where).lower() in ours or short(str(where).lower()) == primary.lower():
             roles[primary].append("dbd")
 
 
@@ -164,6 +169,8 @@ def _problems(intent: Intent) -> Iterator[str]:
             "slurm_controllers: a backup controller without the primary's state would end every job. "
             "Set slurm_config.StateSaveLocation to a folder that they share, or list one controller."
         )
+    if intent.local_database and given(settings["slurmdbd_config"], "StorageUser") in ("root", "mysql"):
+        yield "slurmdbd_config.StorageUser: that is MariaDB's own account. Give slurmdbd another name."
     named = settings["slurm_user"].get("name", intent.user)
     if named != intent.user:
         yield f"slurm_user.name is {named}, but slurm_config.SlurmUser is {intent.user!r}. Set only one."

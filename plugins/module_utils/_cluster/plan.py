@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from .._errors import Refused, refuse_if
 from .._host.files import sha256
 from . import accepted, configure, paths, preflight, reach
 from .accounts import SlurmUser
+from .naming import short
 from .units import Layout
 from .view import View, by_cause
 
@@ -57,7 +58,8 @@ def make(view: View, munge_key: bytes | None, *, prepared: bool) -> Plan:
     problems += reach.problems(view, layout, key_changes)
 
     plan = Plan(hosts={host: _preparation(view, user, host) for host in view.reached})
-    attempt(lambda: lay_out(plan, view, layout, view.controller["files"]))
+    on_disk = [view.surveys[c]["controller"]["files"] for c in view.intent.controllers if c in view.surveys]
+    attempt(lambda: lay_out(plan, view, layout, on_disk))
     if dbd:
         attempt(lambda: _plan_accounting(plan, view, layout, database[0], dbd))
     refuse_if(problems)
@@ -87,7 +89,7 @@ def make(view: View, munge_key: bytes | None, *, prepared: bool) -> Plan:
     return plan
 
 
-def lay_out(plan: Plan, view: View, layout: Layout, running: Mapping[str, str]) -> None:
+def lay_out(plan: Plan, view: View, layout: Layout, replaced: Sequence[Mapping[str, str]]) -> None:
     """Fill in all that follows from the config files. Going back to the previous ones does this again."""
     settings, applied = view.intent.settings, view.applied
     plan.stages.update(slurmd=[], clients=[])
@@ -107,28 +109,37 @@ def lay_out(plan: Plan, view: View, layout: Layout, running: Mapping[str, str]) 
 
     service = settings["slurmctld_service_name"]
     settled = view.surveys[view.primary]["daemons"].get(service, {}).get("digest")
+    answers = dict(_pings(view, layout))
     record = accepted.dump(files=dict(layout.files), configless=layout.configless)
     plan.shared.update(
         files=dict(layout.files),
         copies=layout.config_files("reload"),
         previous=applied and applied["files"]["slurm.conf"],
         applied={"path": paths.APPLIED, "content": record},
-        slurmctld=layout.slurmctld(view.release(view.primary), running),
+        slurmctld=layout.slurmctld(view.release(view.primary), replaced),
         cluster={
             "primary": view.primary,
-            "controllers": [host for host in view.intent.controllers if host in view.surveys],
+            "controllers": list(answers),
             "service": service,
-            "answers": {
-                host: rf"^Slurmctld\(\w+\) at {re.escape(name)} is UP"
-                for host, (name, _) in zip(view.intent.controllers, layout.conf.controllers)
-            },
+            "answers": answers,
             "config_dir": layout.folder,
-            "prove": not settled or running != layout.files,
+            "prove": not settled or replaced[0] != layout.files,
             "config_changes": record != view.controller["applied"],
             "accounting": "slurmdbd" in layout.conf.settings.get("accountingstoragetype", ""),
             "verify_timeout": settings["verify_timeout"],
         },
     )
+
+
+def _pings(view: View, layout: Layout) -> Iterator[tuple[str, str]]:
+    """Each controller that the config names, and the line of `scontrol ping` that shows it up."""
+    named = [name for name, _ in layout.conf.controllers]
+    for host in view.intent.controllers:
+        if host in view.surveys:
+            hostname = view.surveys[host]["hostname"]
+            name = next((each for each in (hostname, short(hostname)) if each in named), None)
+            if name or host == view.primary:
+                yield host, rf"^Slurmctld\(\w+\) at {re.escape(name or named[0])} is UP"
 
 
 def _preparation(view: View, user: SlurmUser, host: str) -> dict[str, Any]:

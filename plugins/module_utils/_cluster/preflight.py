@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from .._slurm import hostlist
+from .._slurm.parse import parse
 from .._slurm.versions import OLDEST, Release
 from . import paths
 from .view import View, by_cause
@@ -20,7 +21,7 @@ Findings = Iterator[tuple[str, str]]
 def problems(view: View, *, prepared: bool) -> list[str]:
     """Until the hosts are `prepared`, a fault that Weft is about to mend is none."""
     settings = view.intent.settings
-    found = [*_versions(view), *_foreign_cluster(view)]
+    found = [*_versions(view), *_foreign_cluster(view), *_foreign_jobs(view)]
     if prepared or not settings["chrony_manage"]:
         found += clocks(view)
     if prepared or not any(needs_hosts_block(view, host) for host in view.surveys):
@@ -32,31 +33,40 @@ def problems(view: View, *, prepared: bool) -> list[str]:
 
 def needs_hosts_block(view: View, host: str) -> bool:
     managed: bool = view.intent.settings["etc_hosts_manage"]
-    return managed and view.surveys[host]["hosts_block"] != view.hosts_block
+    return managed and view.surveys[host]["hosts_block"] != view.hosts_digest
 
 
 def clocks(view: View) -> Findings:
     # A survey gives its host's offset only as a range, since the call itself takes time.
-    low, high = view.surveys[view.primary]["clock"]
-    for host, survey in view.surveys.items():
-        ahead, behind = survey["clock"][0] - high, low - survey["clock"][1]
-        if max(ahead, behind) > CLOCK_LIMIT:
-            gap = f"{max(ahead, behind) / 60:.0f} minutes {'ahead of' if ahead > behind else 'behind'}"
-            remedy = "Set the clocks, or let Weft run chrony with chrony_manage: true."
-            yield host, f"its clock is {gap} {view.primary}'s, and munge allows 5. {remedy}"
+    offsets = {host: survey["clock"] for host, survey in view.surveys.items()}
+
+    def apart_from(other: str) -> Findings:
+        for host, (low, high) in offsets.items():
+            ahead, behind = low - offsets[other][1], offsets[other][0] - high
+            if max(ahead, behind) > CLOCK_LIMIT:
+                gap = f"{max(ahead, behind) / 60:.0f} minutes {'ahead of' if ahead > behind else 'behind'}"
+                remedy = "Set the clocks, or let Weft run chrony with chrony_manage: true."
+                yield host, f"its clock is {gap} {other}'s, too near or past munge's limit of 5. {remedy}"
+
+    # Nodes talk to each other too, and may be on either side of the controller.
+    yield from list(apart_from(view.primary)) or apart_from(min(offsets, key=lambda host: offsets[host][1]))
 
 
 def _versions(view: View) -> Findings:
     controller = view.release(view.primary)
+    for host in view.left_out:
+        if view.release(host) < controller and not controller.serves(view.release(host)):
+            yield host, f"had Slurm {view.release(host)}, too old for the {controller} on {view.primary}."
     for host, survey in view.surveys.items():
         release, roles = view.release(host), view.intent.hosts[host].roles
         platform = view.platform(host)
-        has = f"{'has' if survey['slurm'] or platform.base in survey['packages'] else 'would get'} Slurm {release}"
+        installed = survey["slurm"] or platform.base in survey["packages"]
+        has = f"{'has' if installed else 'would get'} Slurm {release}"
         beside = f"{controller} on {view.primary}"
         offered = survey["slurm_on_offer"] and Release.parse(survey["slurm_on_offer"])
         if release < OLDEST:
             yield host, f"{has}, and Weft needs {OLDEST} or newer. Upgrade it first."
-        elif survey["slurm"] and platform.base not in survey["packages"]:
+        elif survey["slurm"] and platform.base not in survey["packages"] and not survey["half_installed"]:
             yield host, f"{survey['slurm']['path']} is not from the distribution's packages. Remove it first."
         elif offered and offered != release:
             yield host, f"{has}, and installing its missing packages would move it to {offered}."
@@ -118,6 +128,19 @@ def _munge_keys(view: View) -> Findings:
         if key and survey["munge_key"] != key:
             remedy = "Copy the key there, or set slurm_configure_munge: true."
             yield host, f"{paths.MUNGE_KEY} is not the same as on {view.primary}. {remedy}"
+
+
+def _foreign_jobs(view: View) -> Findings:
+    if view.intent.settings["slurm_take_over"]:
+        return
+    strangers = [host for host in view.reached if view.surveys[host]["runs_jobs"] and host not in view.stored]
+    known = parse(view.controller["files"].get("slurm.conf", "")).nodes if strangers else {}
+    for host in strangers:
+        if view.node(host) not in known:
+            remedy = (
+                "Check the inventory and wait for them to end, or accept that with -e slurm_take_over=true."
+            )
+            yield host, f"runs jobs that the controller {view.primary} does not know, and would end. {remedy}"
 
 
 def _foreign_cluster(view: View) -> Findings:

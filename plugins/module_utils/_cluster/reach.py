@@ -31,7 +31,7 @@ def problems(view: View, layout: Layout, key_changes: bool) -> Iterator[str]:
         needs.append(("the firewalls must let in a new address", guarded))
     if (
         view.intent.settings["etc_hosts_manage"]
-        and view.surveys[view.primary]["hosts_block"] != view.hosts_block
+        and view.surveys[view.primary]["hosts_block"] != view.hosts_digest
     ):
         needs.append(("/etc/hosts changes", view.left_out))
     for cause, hosts in needs:

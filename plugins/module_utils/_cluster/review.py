@@ -32,7 +32,7 @@ def go_back(view: View, files: Mapping[str, str], outcomes: Outcomes) -> Plan | 
         return None
     plan = Plan()
     lay_out(
-        plan, view, Layout(view.applied["files"], view.applied["configless"], view.intent.settings), files
+        plan, view, Layout(view.applied["files"], view.applied["configless"], view.intent.settings), [files]
     )
     return plan
 

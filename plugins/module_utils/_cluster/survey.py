@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import shutil
@@ -21,7 +22,7 @@ def gather(request: Mapping[str, Any], run: Runner) -> dict[str, Any]:
     """`request` comes from `Intent.survey_request`."""
     described = system.describe()
     platform = platforms.find(described)
-    packages = system.installed(platform.every_package(), run) if platform else {}
+    packages, unfinished = system.installed(platform.every_package(), run) if platform else ({}, False)
     complete = platform is None or set(platform.slurm_packages(request["roles"])) <= set(packages)
     key = files.read(Path(paths.MUNGE_KEY))
     hosts_block = re.search(paths.HOSTS_BLOCK, files.text(Path("/etc/hosts")) or "", re.M | re.S)
@@ -29,7 +30,8 @@ def gather(request: Mapping[str, Any], run: Runner) -> dict[str, Any]:
         "hostname": socket.gethostname(),
         "system": described,
         "packages": packages,
-        "half_installed": system.half_installed(),
+        "half_installed": unfinished,
+        "runs_jobs": _runs_jobs(),
         "slurm": _slurm_program(run),
         "slurm_on_offer": None if complete or not platform else system.on_offer(platform.base, run),
         **system.accounts([request["user"]], [request["group"]]),
@@ -37,7 +39,7 @@ def gather(request: Mapping[str, Any], run: Runner) -> dict[str, Any]:
         "resolved": network.resolve(request["resolve"]),
         "cgroups": cgroups.usable(Path("/")),
         "firewall": firewall.observe(run),
-        "hosts_block": hosts_block[1].strip() if hosts_block else None,
+        "hosts_block": files.sha256(hosts_block[1].strip().encode()) if hosts_block else None,
         "munge_key": files.sha256(key.data) if key else None,
         "daemons": observe(run),
     }
@@ -54,6 +56,15 @@ def _slurm_program(run: Runner) -> dict[str, str] | None:
         if path and version:
             return {"path": path, "version": version[0]}
     return None
+
+
+def _runs_jobs() -> bool:
+    for process in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            # Under cgroup v2 one slurmstepd, with no job in its title, is always there.
+            if process.with_name("comm").read_bytes() == b"slurmstepd\n" and b": [" in process.read_bytes():
+                return True
+    return False
 
 
 def _controller(request: Mapping[str, Any], run: Runner) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -75,9 +75,10 @@ class Layout:
             entries.append({"path": f"{USUAL_DIR}/slurm.conf", "content": pointer, "on_change": "none"})
         return entries
 
-    def slurmctld(self, release: Release, running: Mapping[str, str]) -> Entry:
-        """`running` holds the files that are being replaced."""
-        restart = "slurm.conf" not in running or changes.restart_reasons(running, self.files, release)
+    def slurmctld(self, release: Release, replaced: Sequence[Mapping[str, str]]) -> Entry:
+        """`replaced` holds the files that each controller has now, the primary's first."""
+        running = replaced[0]
+        restart = any(changes.restart_reasons(old, self.files, release) for old in replaced)
         state, log = self.path("StateSaveLocation", "/var/spool"), self.path("SlurmctldLogFile")
         files = self.config_files("restart" if restart else "reload")
         # A file that the inventory no longer asks for would still be served to the nodes.
@@ -92,7 +93,7 @@ class Layout:
             files.append({"path": f"{state}/clustername", "state": "absent"})
         return {
             "files": files + self._service("slurmctld", release, self.user, log, []),
-            "directories": [_folder(state, self.user, "0700"), *_log_folder(log, self.user)],
+            "directories": [_state_folder(state, self.user), *_log_folder(log, self.user)],
             "log": log or None,
         }
 
@@ -134,7 +135,7 @@ class Layout:
         return {
             "files": files + (self._no_local_conf() if fetches else []),
             "copy": not self.configless and "controller" not in roles,
-            "directories": [_folder(spool), *_log_folder(log)],
+            "directories": [{"path": spool}, *_log_folder(log, "root")],
             "watch": {f"{source}/{name}": digest for name, digest in self._digests.items()},
             # A slurmd whose successor failed carries on with the old config, though it has the new files.
             "loaded_at": r"^Boot time += (\d+)" if release >= NOTIFYING else "",
@@ -230,11 +231,12 @@ def _rotation(program: str, service: str, log: str, user: str) -> Entry:
     return {"path": f"/etc/logrotate.d/{program}", "content": content, "on_change": "none"}
 
 
-def _folder(path: str, owner: str | None = None, mode: str = "0755") -> Entry:
-    # Sites do point Slurm at /var/log or /var/spool, which must not be given to its user.
-    claim = owner is not None and any("slurm" in part.lower() for part in PurePosixPath(path).parts[-2:])
-    return {"path": path, "owner": owner or "root", "mode": mode, "claim": claim}
+def _state_folder(path: str, owner: str) -> Entry:
+    # Sites do point Slurm at /var/spool, or at a folder with root's programs: neither may go to its user.
+    parts = PurePosixPath(path.lower()).parts
+    claim = any("slurm" in part for part in parts[-2:]) and parts[1] not in ("etc", "opt", "usr")
+    return {"path": path, "owner": owner, "mode": "0700", "claim": claim}
 
 
-def _log_folder(log: str, owner: str | None = None) -> list[Entry]:
-    return [_folder(str(PurePosixPath(log).parent), owner)] if log else []
+def _log_folder(log: str, owner: str) -> list[Entry]:
+    return [{"path": str(PurePosixPath(log).parent), "owner": owner, "claim": False}] if log else []

@@ -12,7 +12,7 @@ from typing import Any
 from .._errors import Refused, refuse_if
 
 # Every other variable describes the whole cluster.
-PER_HOST = ("slurm_roles", "slurm_node_name", "slurm_address")
+PER_HOST = ("slurm_roles", "slurm_node_name", "slurm_address", "slurm_accept_hardware")
 
 _WORDS = dict.fromkeys(("true", "yes", "on", "y", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "n", "0"), False
@@ -36,8 +36,10 @@ def read(name: str, value: Any, spec: Mapping[str, Any]) -> Any:
         return [read(f"{name}[{i}]", item, element) for i, item in enumerate(converted) if item is not None]
     if isinstance(converted, str) and re.search(r"[\x00-\x1f\x7f]", converted):
         raise Refused(f"{name}: holds a line break or another control character. Write it on one line.")
-    if "choices" in spec and converted not in spec["choices"]:
-        raise Refused(f"{name}: {converted!r} is not one of {', '.join(spec['choices'])}.")
+    if "choices" in spec:
+        if converted.lower() not in spec["choices"]:
+            raise Refused(f"{name}: {converted!r} is not one of {', '.join(spec['choices'])}.")
+        return converted.lower()
     return _read_keys(name, converted, spec["options"]) if "options" in spec else converted
 
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from .._errors import Refused, refuse_if
+from .._host.files import sha256
 from .._host.networks import collapse
 from .._slurm import hostlist
 from .._slurm.versions import Release
@@ -73,7 +74,9 @@ class View:
         return found
 
     def release(self, host: str) -> Release:
-        """The Slurm that the host has, or that it will get."""
+        """The Slurm that the host has, or will get, or had when it was last seen."""
+        if host not in self.surveys:
+            return Release.parse(self.stored[host].get("slurm") or self.release(self.primary))
         survey, platform = self.surveys[host], self.platform(host)
         running = (survey["slurm"] or {}).get("version") or survey["packages"].get(platform.base)
         return Release.parse(running or survey["slurm_on_offer"] or platform.release)
@@ -93,10 +96,11 @@ class View:
 
     @cached_property
     def merged(self) -> dict[str, accepted.Merged]:
-        accept = self.intent.settings["slurm_accept_hardware"]
         return {
             host: accepted.merge(
-                self.stored.get(host, {}).get("hardware"), self.surveys[host]["node"], accept
+                self.stored.get(host, {}).get("hardware"),
+                self.surveys[host]["node"],
+                self.intent.hosts[host].accept_hardware,
             )
             for host in self.reached
             if "exec" in self.intent.hosts[host].roles
@@ -122,6 +126,7 @@ class View:
             "addresses": list(dict.fromkeys(preferred + own)),
             "firewall": survey["firewall"] is not None,
             "cgroups": survey["cgroups"],
+            "slurm": str(self.release(host)),
             "hardware": self.merged[host].hardware if host in self.merged else None,
         }
 
@@ -133,6 +138,10 @@ class View:
         """What the firewalls of these hosts must let in."""
         networks = self.intent.settings["firewall_trusted_networks"]
         return collapse([*networks, *(address for r in records.values() for address in r["addresses"])])
+
+    @cached_property
+    def hosts_digest(self) -> str:
+        return sha256(self.hosts_block.encode())
 
     @cached_property
     def hosts_block(self) -> str:

@@ -30,18 +30,16 @@ def _uses_dpkg() -> bool:
     return Path("/etc/debian_version").exists()
 
 
-def installed(names: Sequence[str], run: Runner) -> dict[str, str]:
-    """The version of each of these packages that is fully installed."""
+def installed(names: Sequence[str], run: Runner) -> tuple[dict[str, str], bool]:
+    """The version of each of these packages that is fully installed, and whether dpkg was cut off."""
     if _uses_dpkg():
         query = ["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package} ${Version}\n"]
     else:
         query = ["rpm", "--query", "--queryformat=installed %{NAME} %{VERSION}\n"]
-    return dict(re.findall(r"^installed (\S+) (\S+)$", run([*query, "--", *names]).out, re.M))
-
-
-def half_installed() -> bool:
-    """Whether dpkg was cut off, after which apt refuses to work."""
-    return any(path.name.isdigit() for path in Path("/var/lib/dpkg/updates").glob("*"))
+    listing = run([*query, "--", *names]).out
+    journal = any(path.name.isdigit() for path in Path("/var/lib/dpkg/updates").glob("*"))
+    unfinished = journal or bool(re.search(r"^(unpacked|half-|triggers-)", listing, re.M))
+    return dict(re.findall(r"^installed (\S+) (\S+)$", listing, re.M)), unfinished
 
 
 def on_offer(name: str, run: Runner) -> str | None:

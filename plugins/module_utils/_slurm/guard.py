@@ -68,9 +68,9 @@ def guard(
                 hung.append(places)
             continue
         problems = _against_jobs(running, jobs, _canonical(Layout.of(new)), release)
-        return Verdict(len(jobs), problems or _foreign_state(new, release))
+        return Verdict(len(jobs), problems or _foreign_state(new, last, release))
     problems = _against_saved_state(last, new, release, why) if last else []
-    return Verdict(None, problems or _foreign_state(new, release))
+    return Verdict(None, problems or _foreign_state(new, last, release))
 
 
 def _is_port(text: str) -> bool:
@@ -149,12 +149,14 @@ def _against_saved_state(last: Conf, new: Conf, release: Release, why: str) -> l
     ]
 
 
-def _foreign_state(new: Conf, release: Release) -> list[str]:
+def _foreign_state(new: Conf, last: Conf | None, release: Release) -> list[str]:
     """slurmctld does not start on another cluster's state, even one with no jobs."""
     folder = _state_folder(new.settings, release)
     saved = saved_state.cluster_name(folder)
     wanted = meaning(new.settings, "ClusterName", release)
-    if not saved or saved.lower() == wanted:
+    # When the cluster itself is renamed, the change takes the old name out of its state.
+    ours = (wanted, meaning(last.settings, "ClusterName", release) if last else wanted)
+    if not saved or saved.lower() in ours:
         return []
     return [
         f"ClusterName is {wanted}, but {folder} holds the state of cluster {saved}, so slurmctld would not "

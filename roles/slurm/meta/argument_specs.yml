@@ -97,11 +97,11 @@ argument_specs:
         type: bool
         default: true
       slurm_accept_hardware:
-        description: Accept lost CPUs, memory and GPUs as the new figures. Pass it for one run, with C(-e).
+        description: Per host. Accept lost CPUs, memory and GPUs as the new figures. Pass it for one run, with C(-e).
         type: bool
         default: false
       slurm_take_over:
-        description: Replace the config of a cluster that Weft did not set up.
+        description: Replace the config of a cluster that Weft did not set up, or take in nodes that run its jobs.
         type: bool
         default: false
       slurm_roles:

@@ -16,6 +16,7 @@
     loaded: "{{ __slurmctld_scontrol + ['show', 'config'] }}"
     loaded_match: ^HASH_VAL += Match
     log_file: "{{ __slurmctld_plan.log or omit }}"
+    hints: "{{ __slurmctld_hints }}"
     timeout: 120
   delegate_to: "{{ item }}"
   loop: "{{ __slurmctld_cluster.controllers }}"

@@ -149,3 +149,34 @@ def test_key_given_in_place_of_its_path_is_refused_and_not_shown(project):
     said = project.refusal()
     assert "slurm_munge_key: must be the path" in said
     assert "c2VjcmV0" not in said
+
+
+def test_accepting_one_hosts_loss_does_not_accept_all(project):
+    project.write("host_vars/n2.yml", "slurm_accept_hardware: true")
+    assert project.play() != 0 or not project.kept("intent")["settings"]["slurm_accept_hardware"]
+
+
+def test_template_that_differs_between_hosts_is_refused(project):
+    project.write("group_vars/all.yml", "slurm_config: {ClusterName: '{{ inventory_hostname }}'}")
+    assert "differs" in project.refusal()
+
+
+def test_password_is_not_quoted_in_a_template_error(project):
+    project.write(
+        "group_vars/all.yml", "slurmdbd_config: {StoragePass: hunter2, StorageHost: '{{ nowhere }}'}"
+    )
+    assert "hunter2" not in project.refusal()
+
+
+def test_password_with_braces_is_not_quoted(project):
+    project.write("group_vars/all.yml", "slurmdbd_config: {StoragePass: 'hunter2{{x'}")
+    assert "hunter2" not in project.refusal()
+
+
+def test_vault_without_its_password_is_named(project):
+    project.write("password", "open")
+    project.write("secret", "/etc/slurm")
+    project.call("ansible-vault", "encrypt", "--vault-password-file", "password", "secret")
+    sealed = (project.folder / "secret").read_text().replace("\n", "\n    ")
+    project.write("group_vars/all.yml", f"slurmdbd_config:\n  StoragePass: !vault |\n    {sealed}")
+    assert "slurmdbd_config: " in project.refusal()

@@ -68,15 +68,19 @@ class Daemon:
                 self._await_watched(gap)
             outcome = self._outcome(gap)
             if gap:
+                touched = self.records.undo() is not None
                 undo = self._prepare_undo(gap)
                 try:
                     self._write(gap)
+                    touched = True
                     self._drive(gap.action, self.spec)
                     if gap.enable:
                         self._systemctl("enable")
                 except (Refused, OSError) as error:
                     said = self._last_words(began, logged)
-                    raise Refused(f"{self.spec.name}: {error}", *said, *self._take_back(undo)) from None
+                    raise Refused(
+                        f"{self.spec.name}: {error}", *said, *self._take_back(undo, touched)
+                    ) from None
             self.records.save_spec(self.spec)
             self.records.clear_undo()
             return outcome
@@ -170,7 +174,7 @@ class Daemon:
         if not result.ok:
             raise Refused(f"systemctl {verb} failed. {result.said.partition('See ')[0]}".strip())
 
-    def _take_back(self, undo: Undo) -> list[str]:
+    def _take_back(self, undo: Undo, touched: bool) -> list[str]:
         if not undo.files and not undo.owners:
             self.records.clear_undo()
             return []
@@ -183,7 +187,7 @@ class Daemon:
             return [f"The previous files could not be put back: {error}. The next run will try again."]
         try:
             if undo.was_active:
-                self._revive(undo.action)
+                self._revive(undo.action if touched else "none")
             elif self.spec.service:
                 self._service.do("stop")
                 self._service.reread_units()

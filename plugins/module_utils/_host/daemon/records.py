@@ -67,6 +67,9 @@ class Records:
         data = self._load("undo.json")
         if not data:
             return None
+        if not isinstance(data.get("files"), dict):
+            # The change can no longer be undone, but it can still be finished.
+            return Undo("restart")
         kept = {
             path: old and Snapshot(**{**old, "data": base64.b64decode(old["data"])})
             for path, old in data["files"].items()

@@ -51,6 +51,7 @@ class Cluster:
         self.surveys[host] = {
             "hostname": host,
             "half_installed": False,
+            "runs_jobs": False,
             "uids": {"root": 0, "slurm": 64030},
             "gids": {"root": 0, "slurm": 64030},
             "addresses": [f"10.{number >> 16}.{number >> 8 & 255}.{number & 255}"],

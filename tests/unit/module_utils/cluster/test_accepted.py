@@ -100,3 +100,16 @@ def test_gpu_without_a_driver_is_reported_and_recorded(cluster):
     assert len(json.loads(made.shared["accepted"]["content"])["hosts"]["n1"]["hardware"]["gpus"]) == 1
     cluster.surveys["n1"]["node"]["gpus"] = [GPU]
     assert cluster.conf().nodes["n1"]["gres"] == "gpu:a100:1"
+
+
+@pytest.mark.parametrize(
+    ("record", "text"),
+    [
+        ("accepted", '{"format":1,"hosts":{"n1":{}}}'),
+        ("accepted", '{"format":1,"hosts":{"n1":null}}'),
+        ("applied", '{"format":1,"files":{}}'),
+    ],
+)
+def test_record_damaged_inside_is_refused(running, record, text):
+    running.surveys["ctl"]["controller"][record] = text
+    assert "damaged" in running.refusal(down=["n1"])

@@ -148,3 +148,33 @@ def test_problems_come_at_once_with_their_hosts_folded(build):
         cluster.surveys[host].update(clock=[600, 601], uids={"slurm": 5})
     places = sorted(line.partition(": ")[0] for line in cluster.refusal().splitlines())
     assert places == ["n[1-2]", "n[1-2]", "slurm_config.SchedulerTyp"]
+
+
+def test_bare_controller_is_not_put_over_running_nodes(running):
+    running.add("new")
+    running.surveys["n1"]["runs_jobs"] = True
+    running.surveys["new"]["munge_key"] = None
+    running.groups["slurm_controllers"] = ["new"]
+    assert "n1: runs jobs that the controller new does not know" in running.refusal()
+
+
+def test_installation_that_was_cut_off_is_finished(cluster):
+    cluster.surveys["n1"].update(packages={}, half_installed=True, slurm_on_offer="24.11.5-4")
+    assert "n1" in cluster.plan().stages["prepare"]
+
+
+def test_controller_upgrade_is_judged_against_nodes_outside_the_limit(cluster):
+    for name in cluster.surveys:
+        cluster.install(name, "22.05")
+    cluster.converge()
+    cluster.install("ctl", "24.11")
+    assert "too old" in cluster.refusal(limit=["ctl"])
+
+
+def test_root_is_refused_as_the_local_database_user(build):
+    assert "StorageUser" in build(slurmdbd_config={"StorageUser": "root"}).refusal()
+
+
+def test_clocks_are_compared_between_nodes_too(cluster):
+    cluster.surveys["n1"]["clock"], cluster.surveys["n2"]["clock"] = [200, 201], [-201, -200]
+    assert "clock" in cluster.refusal()

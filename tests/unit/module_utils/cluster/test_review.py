@@ -44,3 +44,11 @@ def test_verification_skips_failed_and_down_nodes_and_excuses_drift(build):
     cluster.converge()
     cluster.surveys["n2"]["node"]["memory_mib"] = 1000
     assert to_verify(cluster.view(down=["n4"]), {"n3": FAILED}) == {"nodes": "n[1-2]", "excused": "n2"}
+
+
+def test_every_controller_has_a_probe_when_going_back(build):
+    cluster = build(controllers=["a"], slurm_config={"StateSaveLocation": "/shared/slurm"})
+    cluster.converge()
+    cluster.add("b", "slurm_controllers")
+    back = go_back(cluster.view(), cluster.plan().shared["files"], {"n1": {"slurmd": {"failed": True}}})
+    assert set(back.shared["cluster"]["controllers"]) <= set(back.shared["cluster"]["answers"])

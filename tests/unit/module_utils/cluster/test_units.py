@@ -92,3 +92,39 @@ def test_database_is_local_tuned_and_its_password_is_in_no_plain_text(build):
     assert (options["bind_address"], options["innodb_lock_wait_timeout"]) == ("127.0.0.1", 900)
     assert made.hosts["ctl"]["slurmdbd"]["given_password"] == "aHVudGVyMg=="
     assert "hunter2" not in repr(made)
+
+
+@pytest.mark.parametrize("how", [{"limit": ["n1"]}, {"down": ["n2"]}], ids=str)
+def test_files_suit_the_oldest_node_even_when_it_is_not_reached(cluster, how):
+    for name, release in (("ctl", "23.11"), ("n1", "23.11"), ("n2", "22.05")):
+        cluster.install(name, release)
+    assert cluster.converge().shared["files"] == cluster.plan(**how).shared["files"]
+
+
+@pytest.mark.parametrize("log", ["/opt/slurm/ctld.log", "/etc/slurm/ctld.log"])
+def test_folder_with_roots_programs_is_not_claimed(build, log):
+    folders = build(slurm_config={"SlurmctldLogFile": log}).plan().shared["slurmctld"]["directories"]
+    assert not folders[1]["claim"]
+
+
+@pytest.mark.parametrize("where", ["10.0.0.1", "CTL", "ctl.example.org"])
+def test_accounting_host_that_is_the_controller_gets_slurmdbd(build, where):
+    cluster = build(slurm_config={"AccountingStorageHost": where})
+    cluster.own["ctl"] = {"slurm_address": "10.0.0.1"}
+    assert cluster.plan().stages["slurmdbd"] == ["ctl"]
+
+
+def test_backup_that_missed_a_restart_gets_it(build):
+    cluster = build(controllers=["a", "b"], slurm_config={"StateSaveLocation": "/shared/slurm"})
+    cluster.converge()
+    cluster.settings["slurm_config"] = {"StateSaveLocation": "/shared/slurm", "SlurmctldPort": 7000}
+    cluster.converge(down=["b"])
+    assert cluster.plan().shared["slurmctld"]["files"][0]["on_change"] == "restart"
+
+
+def test_probe_follows_the_host_and_not_its_position(build):
+    config = {"StateSaveLocation": "/shared/slurm", "SlurmctldHost": ["b", "a"]}
+    assert (
+        " at a "
+        in build(controllers=["a", "b"], slurm_config=config).plan().shared["cluster"]["answers"]["a"]
+    )

@@ -90,3 +90,7 @@ def test_only_near_misses_warn():
 def test_slurm_keys_are_found_in_any_case():
     assert given({"SLURMUSER": "a"}, "SlurmUser") == "a"
     assert given("text", "SlurmUser") is None
+
+
+def test_choices_read_in_any_case():
+    assert read("slurm_roles", ["Exec"], {"type": "list", "elements": "str", "choices": ["exec"]}) == ["exec"]

@@ -272,3 +272,13 @@ def test_daemon_is_restarted_only_if_it_misses_a_watched_file(host):
 def test_bad_file_argument_is_refused(entry, said):
     with pytest.raises(Refused, match=said):
         from_arguments({"name": "demo", "files": [entry]})
+
+
+def test_rejected_file_restarts_nothing(host):
+    host.failure("fatal", validate=["check", "%s"])
+    assert host.did == []
+
+
+def test_undo_damaged_inside_gives_no_traceback(host):
+    (host.records.home / "daemons/demo/undo.json").write_text('{"format": 1, "action": "restart"}')
+    assert host.observe()["active"]

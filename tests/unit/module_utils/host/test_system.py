@@ -18,7 +18,7 @@ def test_os_release_is_read_with_any_quotes(tmp_path):
 
 def test_only_fully_installed_packages_count():
     listing = "installed munge 0.5.16-1\nhalf-installed slurmd 24.11\nconfig-files sackd 24.11\n"
-    assert system.installed(["munge", "slurmd", "sackd"], printing(listing)) == {"munge": "0.5.16-1"}
+    assert system.installed(["munge", "slurmd", "sackd"], printing(listing)) == ({"munge": "0.5.16-1"}, True)
 
 
 @pytest.mark.parametrize(

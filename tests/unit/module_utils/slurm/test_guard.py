@@ -157,6 +157,7 @@ def test_state_of_another_cluster_is_refused(tmp_path):
     conf = f"StateSaveLocation={tmp_path}\nClusterName="
     assert "state of cluster old" in guard(parse(conf + "new"), None, [], RELEASE, None).problems[0]
     assert guard(parse(conf + "Old"), None, [], RELEASE, None).problems == []
+    assert guard(parse(conf + "new"), parse(conf + "old"), [], RELEASE, None).problems == []
 
 
 def test_admin_environment_does_not_reach_the_commands(monkeypatch):

@@ -1,0 +1,21 @@
+---
+# CPUs, memory and GPUs are read from the nodes. These are the site's own choices.
+slurm_config:
+  ClusterName: tern
+  PriorityType: priority/multifactor
+  PriorityWeightAge: 1000
+  MpiDefault: pmix
+
+slurm_partitions:
+  # Quote a time: YAML reads a bare 24:00:00 as a number.
+  - {name: cpu, groups: [cpu], Default: true, MaxTime: 7-00:00:00}
+  - {name: gpu, groups: [gpu], MaxTime: "48:00:00"}
+  - {name: debug, Nodes: "c[001-002]", MaxTime: "00:30:00"}
+
+# A given value beats a fact.
+slurm_nodes:
+  - {name: "c[029-032]", Features: bigmem, Weight: 10}
+
+# This cluster has no DNS and no time service of its own.
+etc_hosts_manage: true
+chrony_manage: true

@@ -1,0 +1,85 @@
+"""A real two-node site, with most defaults turned round and no name service. It starts on bare hosts."""
+
+import pytest
+from lab_site import Site, address, on, setting, sh
+
+MACHINES = {"epyc.node1": "ctl", "epyc.node2": "n1"}
+FOOTPRINT = "dpkg -l; find /etc /var/lib -xdev -type f -printf '%p %s %T@\\n' | sort"
+
+
+@pytest.fixture
+def site(tmp_path):
+    return Site(
+        tmp_path,
+        {"slurm_controllers": ["epyc.node1"], "slurm_compute": list(MACHINES)},
+        MACHINES,
+        slurm_accounting=False,
+        slurm_configless=False,
+        etc_hosts_manage=True,
+        chrony_manage=True,
+        chrony_upstream=[],
+        slurm_config={
+            "ClusterName": "epyc",
+            "SlurmUser": "slurm1",
+            "SelectTypeParameters": "CR_Core",
+            "ProctrackType": "proctrack/linuxproc",
+            "TaskPlugin": "task/none",
+            "SlurmdParameters": "config_overrides",
+        },
+        slurm_nodes=[
+            {
+                "name": name,
+                "NodeAddr": address(machine),
+                "Sockets": 2,
+                "CoresPerSocket": 64,
+                "ThreadsPerCore": 2,
+            }
+            for name, machine in MACHINES.items()
+        ],
+        slurm_partitions=[
+            {"name": "control", "Nodes": "epyc.node1", "Default": True},
+            {"name": "compute", "Nodes": "epyc.node[1-2]"},
+        ],
+    )
+
+
+def test_check_mode_on_bare_hosts_shows_the_config_and_touches_nothing(site):
+    for name, machine in MACHINES.items():
+        sh(machine, f"hostname {name}")
+    before = [sh(machine, FOOTPRINT) for machine in MACHINES.values()]
+    result = site.run("--check", "--diff")
+    assert "+ClusterName=epyc" in result.output
+    assert set(result.count("changed")) == set(MACHINES)
+    assert [sh(machine, FOOTPRINT) for machine in MACHINES.values()] == before
+
+
+def test_site_runs_a_job_on_both_nodes(site):
+    site.run()
+    assert sh("n1", "sinfo -ho '%P %N %z %T'").splitlines() == [
+        "control* epyc.node1 2:64:2 idle",
+        "compute epyc.node[1-2] 2:64:2 idle",
+    ]
+    assert sorted(sh("n1", "srun -p compute -N2 printenv SLURMD_NODENAME").split()) == list(MACHINES)
+    assert sh("ctl", "ps -o user= -C slurmctld").split()[0] == "slurm1"
+    assert not on("ctl").exists("slurmdbd")
+    assert sh("n1", "getent hosts epyc.node1").split()[0] == address("ctl")
+    assert sh("n1", "chronyc -c -n tracking").split(",")[1] == address("ctl")
+    site.unchanged()
+
+
+def test_every_host_has_the_same_file_after_a_change(site):
+    changed = site.but(slurm_config={**site.variables["slurm_config"], "MinJobAge": 777})
+    assert "each host holds its own slurm.conf" in changed.refused("--limit", "epyc.node1")
+    changed.run()
+    assert sh("ctl", "cat /etc/slurm/slurm.conf") == sh("n1", "cat /etc/slurm/slurm.conf")
+    assert setting("n1", "MinJobAge") == "777 sec"
+
+
+def test_idle_cluster_takes_a_new_name_user_and_mode_and_gains_accounting(site):
+    config = {**site.variables["slurm_config"], "ClusterName": "genoa", "SlurmUser": "slurm2"}
+    changed = site.but(slurm_config=config, slurm_configless=True, slurm_accounting=True)
+    changed.run()
+    assert setting("n1", "ClusterName") == "genoa"
+    assert not on("n1").file("/etc/slurm/slurm.conf").exists
+    assert sh("n1", "sacctmgr -nP show cluster format=cluster") == "genoa"
+    changed.unchanged()
