@@ -14,4 +14,4 @@ verifier:
   name: testinfra
   options:
     verbose: true
-    durations: 10
+    durations: "10"

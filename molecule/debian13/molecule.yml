@@ -10,4 +10,4 @@ ansible:
 scenario:
   test_sequence: [create, converge, idempotence, verify, destroy]
 verifier:
-  additional_files_or_dirs: [../../everyday/test_*.py]
+  directory: ../everyday
