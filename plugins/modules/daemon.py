@@ -86,7 +86,7 @@ options:
     description: The service's log, quoted beside its journal on failure.
     type: str
   hints:
-    description: Patterns in the log, each with a remedy to print on failure.
+    description: Patterns in the log that mean the service will not answer, each with the remedy to print.
     type: dict
   timeout:
     description: Seconds to wait for an answer.

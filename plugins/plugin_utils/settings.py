@@ -84,8 +84,10 @@ class Collector:
 
     def _read(self, name: str, source: Mapping[str, Any], place: str = "") -> Any:
         try:
+            # A host's variables come templated, and a second pass would evaluate the admin's plain text.
+            value = self.template(source[name]) if source is self.task_vars else source[name]
             # Plain data from here on, with every vault opened.
-            value = json.loads(json.dumps(self.template(source[name]), default=str, skipkeys=True))
+            value = json.loads(json.dumps(value, default=str, skipkeys=True))
             return variables.read(name, value, self.known.get(name, {}))
         except Refused as error:
             self._problems.extend(place + problem for problem in error.problems)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -15,6 +14,7 @@ from ..commands import Runner
 from ..systemd import Service
 from .diff import describe, note
 from .inspect import Gap, find_gap, lagging, silence
+from .log import Log
 from .records import Records, Undo
 from .spec import File, Spec
 
@@ -22,7 +22,6 @@ from .spec import File, Spec
 GRACE_SECONDS = 8.0
 # A signal to reload returns at once, and the daemon may die of the new files a moment later.
 SETTLE_SECONDS = 1.0
-LOG_LINES = 12
 
 
 @dataclass(frozen=True)
@@ -41,12 +40,15 @@ class Daemon:
     run: Runner
     timeout: float = 60
     log_file: str | None = None
-    # A pattern in the daemon's log, and what to tell the admin when it shows.
+    # A pattern in the daemon's log that means it will not come up, and what to tell the admin then.
     hints: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def _service(self) -> Service:
         return Service(self.spec.name, self.run)
+
+    def _new_log(self) -> Log:
+        return Log(self._service, self.log_file, self.hints)
 
     def preview(self) -> Outcome:
         gap = find_gap(self.spec, self.records, self.run)
@@ -59,8 +61,7 @@ class Daemon:
 
     def converge(self) -> Outcome:
         with self.records.locked():
-            began = time.time()
-            logged = self._log.stat().st_size if self._log else 0
+            log = self._new_log()
             gap = find_gap(self.spec, self.records, self.run)
             if self.spec.service and not gap.status.exists:
                 raise Refused(f"There is no service {self.spec.name} on this host. Is it installed?")
@@ -77,7 +78,7 @@ class Daemon:
                     if gap.enable:
                         self._systemctl("enable")
                 except (Refused, OSError) as error:
-                    said = self._last_words(began, logged)
+                    said = log.last_words() if self.spec.service else []
                     raise Refused(
                         f"{self.spec.name}: {error}", *said, *self._take_back(undo, touched)
                     ) from None
@@ -149,6 +150,7 @@ class Daemon:
     def _drive(self, action: str, spec: Spec) -> None:
         if action == "none":
             return
+        log = self._new_log()
         if action == "restart":
             self._service.reread_units()
             self._service.do("reset-failed")
@@ -163,6 +165,8 @@ class Daemon:
             if self._service.status().dead:
                 raise Refused(f"it stopped after the {action}.")
             unanswered = silence(spec.probe, spec.probe_match, self.run)
+            if unanswered and log.remedies():
+                raise Refused(f"it does not answer after the {action}.")
             return unanswered or lagging(spec, self.run) or silence(spec.loaded, spec.loaded_match, self.run)
 
         last = _poll(problem, self.timeout)
@@ -205,23 +209,6 @@ class Daemon:
             except Refused:
                 pass
         return self._drive("none" if action == "none" else "restart", last)
-
-    @property
-    def _log(self) -> Path | None:
-        return Path(self.log_file) if self.log_file and Path(self.log_file).is_file() else None
-
-    def _last_words(self, since: float, offset: int) -> list[str]:
-        """What the daemon logged during this change, errors first choice."""
-        said = self._service.journal(since) if self.spec.service else ""
-        if self._log:
-            with self._log.open("rb") as stream:
-                stream.seek(offset)
-                said += stream.read().decode("utf-8", "replace")
-        bare = (re.sub(r"^(\[[^]]*\] |(?!error|fatal)\w+: )+", "", line) for line in said.splitlines())
-        lines = list(dict.fromkeys(line for line in bare if line.strip()))
-        errors = [line for line in lines if re.search(r"error|fatal", line, re.IGNORECASE)]
-        hints = [hint for pattern, hint in self.hints.items() if re.search(pattern, said)]
-        return [f"  {line}" for line in (errors or lines)[-LOG_LINES:]] + hints
 
 
 def _poll(problem: Callable[[], str | None], seconds: float) -> str | None:
