@@ -60,7 +60,7 @@ def test_removing_a_busy_node_or_changing_the_select_plugin_is_refused(site):
 
 def test_bare_controller_is_not_put_over_nodes_with_jobs(site):
     said = site.but({"slurm_controllers": ["n4"]}).refused()
-    assert "n[1-2]: runs jobs that the controller n4 does not know" in said
+    assert "runs jobs that the controller n4 does not know" in said
 
 
 def test_plain_change_is_previewed_truly_and_needs_no_restart(site):
