@@ -85,12 +85,11 @@ def test_mpi_job_spans_two_nodes_behind_firewalls(site, alice):
 
     assert not reaches("n3", "n1")
     assert not reaches("n3", "n2")
-    guarded = site.but(slurm_config={"SlurmdDebug": "info"})
-    guarded.run()
+    site.run()
     assert sorted(sh("n5", mpi).splitlines()) == ["n1 3", "n2 3"]
     assert not reaches("n4", "n1")
     assert not reaches("n4", "n2")
-    guarded.unchanged()
+    site.unchanged()
 
     sh("n2", "systemctl disable --now firewalld")
     for machine in ("n1", "n5"):

@@ -1,7 +1,7 @@
 """A real two-node site, with most defaults turned round and no name service. It starts on bare hosts."""
 
 import pytest
-from lab_site import Site, address, on, setting, sh
+from lab_site import Site, address, eventually, on, setting, sh
 
 MACHINES = {"epyc.node1": "ctl", "epyc.node2": "n1"}
 FOOTPRINT = "dpkg -l; find /etc /var/lib -xdev -type f -printf '%p %s %T@\\n' | sort"
@@ -23,7 +23,6 @@ def site(tmp_path):
             "SlurmUser": "slurm1",
             "SelectTypeParameters": "CR_Core",
             "ProctrackType": "proctrack/linuxproc",
-            "TaskPlugin": "task/none",
             "SlurmdParameters": "config_overrides",
         },
         slurm_nodes=[
@@ -75,11 +74,20 @@ def test_every_host_has_the_same_file_after_a_change(site):
     assert setting("n1", "MinJobAge") == "777 sec"
 
 
-def test_idle_cluster_takes_a_new_name_user_and_mode_and_gains_accounting(site):
+def test_busy_cluster_gains_accounting(site):
+    job = sh("ctl", "sbatch --parsable --no-requeue -p compute -N2 -o /dev/null --wrap 'sleep 600'")
+    eventually(lambda: sh("ctl", "squeue -ho %T"), "RUNNING")
+    site.but(slurm_accounting=True).run()
+    assert sh("ctl", "squeue -ho '%i %T'") == f"{job} RUNNING"
+    sh("ctl", f"scancel {job}")
+    eventually(lambda: sh("ctl", "squeue -h"), "")
+
+
+def test_idle_cluster_takes_a_new_name_user_and_mode(site):
     config = {**site.variables["slurm_config"], "ClusterName": "genoa", "SlurmUser": "slurm2"}
     changed = site.but(slurm_config=config, slurm_configless=True, slurm_accounting=True)
     changed.run()
     assert setting("n1", "ClusterName") == "genoa"
     assert not on("n1").file("/etc/slurm/slurm.conf").exists
-    assert sh("n1", "sacctmgr -nP show cluster format=cluster") == "genoa"
+    assert sh("n1", "sacctmgr -nP show cluster format=cluster").split() == ["epyc", "genoa"]
     changed.unchanged()

@@ -13,7 +13,7 @@ from .._host.files import sha256
 from . import accepted, configure, paths, preflight, reach
 from .accounts import SlurmUser
 from .naming import short
-from .units import Layout
+from .units import Layout, has_accounting
 from .view import View, by_cause
 
 T = TypeVar("T")
@@ -125,7 +125,7 @@ def lay_out(plan: Plan, view: View, layout: Layout, replaced: Sequence[Mapping[s
             "config_dir": layout.folder,
             "prove": not settled or replaced[0] != layout.files,
             "config_changes": record != view.controller["applied"],
-            "accounting": "slurmdbd" in layout.conf.settings.get("accountingstoragetype", ""),
+            "accounting": has_accounting(layout.conf),
             "verify_timeout": settings["verify_timeout"],
         },
     )

@@ -31,6 +31,10 @@ def checked_path(place: str, path: str) -> str:
     return path
 
 
+def has_accounting(conf: Conf) -> bool:
+    return "slurmdbd" in conf.settings.get("accountingstoragetype", "")
+
+
 @dataclass(frozen=True)
 class Layout:
     """One version of the config, and how each kind of host gets it."""
@@ -87,15 +91,22 @@ class Layout:
             for name, text in running.items()
             if name not in self.files and text.startswith(paths.HEADER)
         ]
-        cluster = parse(running.get("slurm.conf", "")).settings.get("clustername")
-        if cluster and cluster.lower() != self.conf.settings["clustername"].lower():
-            # slurmctld refuses state that bears another name. The change was refused if that state has jobs.
+        if "slurm.conf" in running and self._is_new_identity(parse(running["slurm.conf"])):
             files.append({"path": f"{state}/clustername", "state": "absent"})
         return {
             "files": files + self._service("slurmctld", release, self.user, log, []),
             "directories": [_state_folder(state, self.user), *_log_folder(log, self.user)],
             "log": log or None,
         }
+
+    def _is_new_identity(self, old: Conf) -> bool:
+        """slurmctld refuses saved state that bears another name, or another id than slurmdbd gives it.
+
+        A rename has been refused by now if that state holds jobs.
+        """
+        name = old.settings.get("clustername", "").lower()
+        renamed = name not in ("", self.conf.settings["clustername"].lower())
+        return renamed or (has_accounting(self.conf) and not has_accounting(old))
 
     def slurmdbd(self, release: Release, dbd: Mapping[str, str]) -> Entry:
         user, log = dbd.get("slurmuser", "root"), dbd.get("logfile", "")
@@ -239,4 +250,6 @@ def _state_folder(path: str, owner: str) -> Entry:
 
 
 def _log_folder(log: str, owner: str) -> list[Entry]:
-    return [{"path": str(PurePosixPath(log).parent), "owner": owner, "claim": False}] if log else []
+    folder = str(PurePosixPath(log).parent)
+    claim = owner != "root" and folder.startswith("/var/log/slurm")
+    return [{"path": folder, "owner": owner, "claim": claim}] if log else []

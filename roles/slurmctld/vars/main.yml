@@ -5,4 +5,5 @@ __slurmctld_scontrol: [env, "SLURM_CONF={{ __slurmctld_cluster.config_dir }}/slu
 __slurmctld_hints:
   CLUSTER ID MISMATCH: >-
     The accounting database is not the one that slurmctld's saved state belongs to. Point slurmdbd_config
-    at that one again, or copy it to the new place.
+    at that one again, or copy it to the new place. To start an empty one on purpose, remove the file
+    clustername from StateSaveLocation.
