@@ -6,7 +6,7 @@ ansible:
     args:
       ansible_playbook:
         - --inventory=${MOLECULE_PROJECT_DIRECTORY}/inventory/lab
-        - --inventory=${MOLECULE_PROJECT_DIRECTORY}/molecule/support/login.yml
+        - --inventory=${MOLECULE_PROJECT_DIRECTORY}/molecule/support/login.ini
 scenario:
   test_sequence: [create, converge, idempotence, verify, destroy]
 verifier:

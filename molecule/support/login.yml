@@ -1,4 +1,0 @@
----
-slurm_login:
-  hosts:
-    n5:
