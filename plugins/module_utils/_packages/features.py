@@ -46,8 +46,10 @@ _ALWAYS = {
 LINKED = {"hwloc": "libhwloc.so", "ucx": "libucp.so"}
 
 _TOOLS = {
+    # The tarball's debian/ always packs slurmrestd, so its HTTP parser is among these.
     "deb": "build-essential fakeroot debhelper dh-exec bash-completion pkgconf patch tar bzip2 xz-utils "
-    "python3 man2html-base libperl-dev libpam0g-dev libreadline-dev libjson-c-dev liblz4-dev libnuma-dev",
+    "python3 man2html-base libperl-dev libpam0g-dev libreadline-dev libjson-c-dev liblz4-dev libnuma-dev "
+    "libhttp-parser-dev",
     "rpm": "rpm-build gcc make autoconf automake pkgconf patch tar bzip2 xz cpio python3 systemd "
     "systemd-rpm-macros perl perl-devel perl-ExtUtils-MakeMaker pam-devel readline-devel json-c-devel "
     "lz4-devel numactl-devel",
