@@ -6,7 +6,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from . import containers, image
+from . import containers, image, source
 from .hosts import MAX_NODES
 from .system import LabError
 
@@ -28,11 +28,15 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     execute = actions.add_parser("exec", help="run a command, or one quoted shell line, as root on a host")
     stop = actions.add_parser("stop", help="power a host off")
     start = actions.add_parser("start", help="power a host on, and wait for SSH")
+    isolate = actions.add_parser("isolate", help="take away hosts' route out and their cached packages")
+    isolate.add_argument("hosts", nargs="+", metavar="HOST")
     actions.add_parser("down", help="remove the lab; its images stay")
     build = actions.add_parser("image", help="build the image if it is not there, and print its name")
+    fetch = actions.add_parser("source", help="fetch Slurm's source if it is not there, and print its path")
+    fetch.add_argument("--version", choices=source.ORIGINS, default="24.11.5", help="(default: 24.11.5)")
     for action in (up, build):
         action.add_argument(
-            "--os", type=str.lower, choices=image.SUITES, default="debian13", help="(default: debian13)"
+            "--os", type=str.lower, choices=image.SYSTEMS, default="debian13", help="(default: debian13)"
         )
     for action in (execute, stop, start):
         action.add_argument("host", metavar="HOST")
@@ -62,6 +66,10 @@ def main(argv: Sequence[str]) -> int:
             containers.stop(arguments.host)
         elif arguments.action == "start":
             containers.start(arguments.host)
+        elif arguments.action == "isolate":
+            containers.isolate(arguments.hosts)
+        elif arguments.action == "source":
+            print(source.ensure(arguments.version))
         elif arguments.action == "down":
             containers.down()
         else:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import json
 import re
-import socket
 import subprocess
 import tarfile
 import time
@@ -14,9 +13,9 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import hosts, image, ssh
+from . import hosts, image, mirrors, ssh
 from .hosts import Host
-from .system import CHECKOUT, LabError, attempt, podman, podman_command
+from .system import CHECKOUT, FILES, LabError, attempt, podman, podman_command
 
 INVENTORY = CHECKOUT / "inventory" / "lab" / "hosts.yml"
 NETWORK = "weft-lab"
@@ -37,7 +36,8 @@ def up(nodes: int, system: str, spare: int = 0) -> None:
     built = image.ensure(system)
     down()
     podman("network", "create", "--disable-dns", f"--subnet={hosts.SUBNET}", f"--opt=mtu={_mtu()}", NETWORK)
-    shared = {"etc/hosts": hosts.etc_hosts(_mirrors(built)), "root/.ssh/authorized_keys": ssh.public_key()}
+    names = hosts.etc_hosts(mirrors.addresses(built))
+    shared = {"etc/hosts": names, "root/.ssh/authorized_keys": ssh.public_key()}
     cluster = hosts.cluster(nodes + spare)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda host: _boot(host, built, shared), cluster))
@@ -71,11 +71,15 @@ def start(name: str) -> None:
     _wait_for(host)
 
 
+def isolate(names: Sequence[str]) -> None:
+    """Cut hosts off from all but the lab's subnet, until the next `up`."""
+    for host in [_running(name) for name in names]:
+        podman("exec", "--interactive", host.container, "sh", stdin=(FILES / "isolate").read_bytes())
+
+
 def execute(name: str, command: Sequence[str]) -> int:
     """Run a command as root on this process's own streams, and return its exit code."""
-    host, running = _find(name)
-    if not running:
-        raise LabError(f"{name} is powered off. Run `tools/lab start {name}`.")
+    host = _running(name)
     return subprocess.call(podman_command("exec", "--interactive", host.container, *argv_for(command)))
 
 
@@ -100,6 +104,13 @@ def _find(name: str) -> tuple[Host, bool]:
     if name not in present:
         raise LabError(f"the lab has no host {name!r}. Its hosts are: {' '.join(present)}")
     return present[name], states[present[name].container] == "running"
+
+
+def _running(name: str) -> Host:
+    host, running = _find(name)
+    if not running:
+        raise LabError(f"{name} is powered off. Run `tools/lab start {name}`.")
+    return host
 
 
 def _boot(host: Host, built: str, shared: Mapping[str, str]) -> None:
@@ -134,19 +145,6 @@ def _tar(files: Mapping[str, str]) -> bytes:
             entry.size, entry.mtime = len(content), int(time.time())
             archive.addfile(entry, io.BytesIO(content))
     return buffer.getvalue()
-
-
-def _mirrors(built: str) -> dict[str, str]:
-    """Resolve the names that the image's apt uses, since the hosts have no resolver."""
-    apt = "cat /etc/apt/sources.list; apt-config dump Acquire::http::Proxy"
-    text = podman("run", "--rm", "--network=none", built, "sh", "-c", apt)
-    found = {}
-    for name in sorted(set(re.findall(r"https?://(?:[^/@\s]*@)?([\w.-]+)", text))):
-        try:
-            found[name] = socket.gethostbyname(name)
-        except OSError:
-            print(f"{name} does not resolve, so the hosts can install only the packages in their cache.")
-    return found
 
 
 def _mtu() -> int:

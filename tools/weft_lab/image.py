@@ -10,9 +10,11 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from . import el9
 from .system import FILES, as_root, attempt, podman, podman_command, run
 
 SUITES = {"debian12": "bookworm", "debian13": "trixie"}
+SYSTEMS = (*SUITES, "el9")
 BOOT = "/usr/local/sbin/lab-boot"
 INSTALLED = (
     "systemd,systemd-sysv,dbus,openssh-server,python3,python3-apt,sudo,iproute2,procps,netbase,"
@@ -54,6 +56,10 @@ def _ask_apt(*argv: str) -> str:
     return run(argv) if shutil.which(argv[0]) else ""
 
 
+def machine_sources(suite: str) -> list[str]:
+    return sources(suite, _ask_apt("apt-get", "indextargets", "--format", "$(LABEL)|$(REPO_URI)"))
+
+
 def _recipe(suite: str) -> list[str]:
     """mmdebstrap's arguments."""
     downloaded = [*DOWNLOADED, *(["sackd"] if suite == "trixie" else [])]
@@ -74,9 +80,9 @@ def _recipe(suite: str) -> list[str]:
 
 def ensure(system: str) -> str:
     """Build the system's image unless it is there already, and return its name."""
-    recipe = _recipe(SUITES[system])
-    targets = _ask_apt("apt-get", "indextargets", "--format", "$(LABEL)|$(REPO_URI)")
-    mirrors = sources(SUITES[system], targets)
+    if system == "el9":
+        return el9.ensure(ensure("debian12"))
+    recipe, mirrors = _recipe(SUITES[system]), machine_sources(SUITES[system])
     image = name(system, [*recipe, *mirrors])
     if attempt(podman_command("image", "exists", image)).returncode == 0:
         return image

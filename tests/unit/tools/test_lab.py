@@ -13,7 +13,9 @@ from weft_lab import cli, containers, hosts, image, system
         (["up", "--nodes", "0"], "from 1 to 64"),
         (["up", "--nodes", "65"], "from 1 to 64"),
         (["up", "--nodes", "many"], "from 1 to 64"),
-        (["up", "--os", "el9"], "debian12"),
+        (["up", "--os", "el8"], "el9"),
+        (["source", "--version", "24.11"], "24.11.5"),
+        (["isolate"], "HOST"),
         (["exec", "ctl"], "give a command"),
         (["stop"], "HOST"),
     ],
@@ -68,3 +70,15 @@ def test_a_failed_program_is_reported_in_its_own_words():
         system.run(["sh", "-c", "echo no room >&2; exit 1"])
     with pytest.raises(system.LabError, match="make setup"):
         system.run(["/no/such/program"])
+
+
+@pytest.mark.parametrize(("name", "said"), [("n1", "powered off"), ("n9", "no host 'n9'")])
+def test_one_wrong_name_isolates_no_host(name, said, monkeypatch):
+    commands = []
+    monkeypatch.setattr(containers, "_states", lambda: {"weft-ctl": "running", "weft-n1": "exited"})
+    monkeypatch.setattr(containers, "podman", lambda *argv, stdin: commands.append(argv))
+    with pytest.raises(system.LabError, match=said):
+        containers.isolate(["ctl", name])
+    assert commands == []
+    containers.isolate(["ctl"])
+    assert ["weft-ctl" in argv for argv in commands] == [True]
