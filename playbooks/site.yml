@@ -14,6 +14,31 @@
       ansible.builtin.import_role: {name: weft.hpc.preflight, rolespec_validate: false}
       vars: {__preflight_apply: true}
 
+- name: Build and serve Slurm's packages
+  hosts: "{{ query('weft.hpc.stage', 'builders') }}"
+  gather_facts: false
+  become: true
+  any_errors_fatal: true
+  tasks:
+    - name: Build Slurm
+      ansible.builtin.import_role: {name: weft.hpc.slurm_build, rolespec_validate: false}
+
+    - name: Serve the packages
+      ansible.builtin.import_role: {name: weft.hpc.package_server, rolespec_validate: false}
+
+    - name: Survey what was published
+      weft.hpc.survey:
+      when: lookup('weft.hpc.plan', 'builder').pending
+
+- name: Plan and prove with the packages that exist now
+  hosts: "{{ query('weft.hpc.stage', 'planner after publish') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Plan and prove
+      ansible.builtin.import_role: {name: weft.hpc.preflight, rolespec_validate: false}
+      vars: {__preflight_apply: true}
+
 - name: Prepare the hosts that lack something
   hosts: "{{ query('weft.hpc.stage', 'prepare') }}"
   gather_facts: false
@@ -45,7 +70,7 @@
       weft.hpc.survey:
 
 - name: Plan and prove with what is installed now
-  hosts: "{{ query('weft.hpc.stage', 'replanner') }}"
+  hosts: "{{ query('weft.hpc.stage', 'planner after resurvey') }}"
   gather_facts: false
   become: true
   tasks:

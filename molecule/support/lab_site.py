@@ -136,8 +136,8 @@ class Site:
         assert result.count("changed") == {}, result.output
         return result.text
 
-    def unchanged(self, *arguments):
-        result = self.run(*arguments)
+    def unchanged(self, *arguments, **options):
+        result = self.run(*arguments, **options)
         assert result.count("changed") == {}, result.output
         return result
 

@@ -5,6 +5,7 @@
   tasks:
     - name: Check the groups and the variables  # noqa: run-once[task]
       weft.hpc.read_inventory:
+        purpose: "{{ __weft_purpose | default('cluster') }}"
       run_once: true
 
 - name: Survey the hosts

@@ -21,6 +21,9 @@ class ActionModule(LocalAction):
         if made.stages["prepare"]:
             store.put("run", "prepares", True)
         if self._task.check_mode or not arguments.get("apply"):
+            made.stages.update(resurvey=[], publish=[])
+        if made.stages["publish"]:
+            # The packages have to exist before their installation can be planned.
             made.stages["resurvey"] = []
         store.save(made)
         if made.stages["resurvey"] and not prepared:

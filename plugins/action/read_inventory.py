@@ -3,65 +3,84 @@
 from __future__ import annotations
 
 import base64
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ..module_utils._cluster import intent, variables
+from ..module_utils._cluster import intent, origin, variables
 from ..module_utils._errors import Refused
-from ..plugin_utils import settings, store
+from ..plugin_utils import local_files, settings, store
 from ..plugin_utils.action import LocalAction
 
 KEY_BYTES = range(32, 1024 * 1024)
+BUILDERS = "slurm_builders"
 
 
 class ActionModule(LocalAction):
     def act(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         store.reset()
-        groups = task_vars["groups"]
-        self.warn(variables.misspelt(groups, intent.GROUPS, "group"))
-        members = [host for group in intent.GROUPS for host in groups.get(group, ())]
+        groups, purpose = task_vars["groups"], arguments.get("purpose", "cluster")
+        ours = [*intent.GROUPS, BUILDERS]
+        self.warn(variables.misspelt(groups, ours, "group"))
         found = settings.Collector(task_vars, self._templar.template)
-        found.collect(members)
+        found.collect(host for group in ours for host in groups.get(group, ()))
         self.warn(found.warnings)
-        # No variable tells which groups are another's children.
-        compute = task_vars["hostvars"]._inventory.groups.get("slurm_compute")
-        children = (
-            sorted({group.name for group in compute.child_groups} - set(intent.GROUPS)) if compute else []
-        )
-        wanted = intent.build(
-            found.settings, found.own, groups, children, task_vars["ansible_play_hosts_all"]
-        )
+        find = partial(local_files.find, task_vars)
+        source = origin.read(found.settings, find, use_bundle=purpose == "cluster")
+        store.put("run", "origin", asdict(source))
+        store.put("run", "bundle_path", found.settings["slurm_build_bundle_path"])
 
-        if wanted.settings["slurm_munge_key"] and wanted.settings["slurm_configure_munge"]:
-            key = self._read_key(wanted.settings["slurm_munge_key"], task_vars)
-            store.put("run", "munge_key", base64.b64encode(key).decode())
-        store.put("run", "intent", wanted.to_json())
-        for host, request in wanted.survey_requests():
+        requests: dict[str, dict[str, Any]] = {}
+        controllers = list(groups.get("slurm_controllers", ()))
+        if purpose == "cluster":
+            wanted = self._read_cluster(found, task_vars)
+            requests, controllers = dict(wanted.survey_requests()), wanted.controllers
+        elif source.site or (purpose == "build" and not source.build):
+            also = " A bundle can also hold the distribution's Slurm." if purpose == "bundle" else ""
+            raise Refused(f"slurm_source: is not set, so there is nothing to build.{also}")
+
+        playing = set(task_vars["ansible_play_hosts_all"])
+        builders = list(groups.get(BUILDERS) or controllers[:1])
+        if purpose == "cluster" and not source.needs_builder:
+            builders = []
+        elif purpose != "cluster" and not playing.intersection(builders):
+            raise Refused(f"{BUILDERS}: no host of this group, or else no controller, is in this run.")
+        for host in builders:
+            requests[host] = {**requests.get(host, {"roles": [], "resolve": []}), "builder": True}
+        listed = {
+            host: {"ansible_host": found.own[host].get("ansible_host", host), "in_run": host in playing}
+            for host in builders
+        }
+        store.put("run", "builders", listed)
+        for host, request in requests.items():
             store.put("request", host, request)
-        store.put("stage", "survey", wanted.in_run)
-        store.put("shared", "outside", [host for host in wanted.controllers if host not in wanted.in_run])
+        store.put("stage", "survey", [host for host in requests if host in playing])
+        store.put("shared", "outside", [host for host in requests if host not in playing])
         return {"changed": False}
 
-    def _read_key(self, name: str, task_vars: dict[str, Any]) -> bytes:
-        bases = [Path.cwd()]
-        for source in map(Path, task_vars.get("ansible_inventory_sources", [])):
-            bases += [source, source.parent]
-        given = Path(name).expanduser()
-        places = (folder / given for base in bases for folder in (base, base / "files"))
+    def _read_cluster(self, found: settings.Collector, task_vars: dict[str, Any]) -> intent.Intent:
+        # No variable tells which groups are another's children.
+        compute = task_vars["hostvars"]._inventory.groups.get("slurm_compute")
+        children = {group.name for group in compute.child_groups} if compute else set()
+        partitions = sorted(children - {*intent.GROUPS, BUILDERS})
+        playing = task_vars["ansible_play_hosts_all"]
+        wanted = intent.build(found.settings, found.own, task_vars["groups"], partitions, playing)
+        if wanted.settings["slurm_munge_key"] and wanted.settings["slurm_configure_munge"]:
+            key = self._read_key(
+                local_files.find(task_vars, "slurm_munge_key", wanted.settings["slurm_munge_key"])
+            )
+            store.put("run", "munge_key", base64.b64encode(key).decode())
+        store.put("run", "intent", wanted.to_json())
+        store.put("stage", "members", wanted.in_run)
+        return wanted
+
+    def _read_key(self, path: Path) -> bytes:
         try:
-            path = next((place for place in places if place.is_file()), None)
-            if path is None:
-                raise OSError
             # This decrypts a file that ansible-vault has encrypted.
             key = Path(self._loader.get_real_file(str(path))).read_bytes()
-        except OSError:
-            # The value is not quoted: it may be the key itself, given by mistake.
-            raise Refused(
-                "slurm_munge_key: must be the path of a readable file on the control node. A relative one is "
-                "looked for in the current folder, beside the inventory, and in `files` under either."
-            ) from None
         except AnsibleError as error:
             raise Refused(f"slurm_munge_key: {error.message}") from None
         if len(key) not in KEY_BYTES:

@@ -8,7 +8,7 @@ version_added: 0.1.0
 author: The Weft maintainers
 description:
   - Gives the roles what C(site.yml) has planned.
-  - V(host) is the current host's part, and V(error) what failed on it.
+  - V(host) and V(builder) are the current host's parts, and V(error) what failed on it.
 options:
   _terms:
     description: The part.
@@ -43,7 +43,7 @@ MISSING = object()
 class LookupModule(LookupBase):
     def run(self, terms: list[str], variables: Any = None, **kwargs: Any) -> list[Any]:
         (part,) = terms
-        if part in ("host", "error"):
+        if part in ("host", "builder", "error"):
             value = store.get(part, variables["inventory_hostname"], MISSING)
         else:
             value = store.get("shared", part, MISSING)

@@ -43,8 +43,9 @@ class LookupModule(LookupBase):
 
 
 def _hosts(stage: str) -> list[str]:
-    in_run: list[str] = store.get("stage", "survey", [])
-    if stage == "planner" or (stage == "replanner" and store.get("stage", "resurvey")):
+    in_run: list[str] = store.get("stage", "members") or store.get("stage", "survey", [])
+    # `planner after X` plans again if the stage X had work.
+    if stage == "planner" or (stage.startswith("planner after ") and store.get("stage", stage.split()[-1])):
         return next(([host] for host in in_run if store.get("survey", host)), [])
     if stage == "prepare" and store.get("stage", stage):
         # Ansible ends the run when every host of a play fails, and one new node must not do that.

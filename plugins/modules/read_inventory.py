@@ -8,6 +8,12 @@ version_added: 0.1.0
 author: The Weft maintainers
 description:
   - Runs on the control node, before any host is contacted.
+options:
+  purpose:
+    description: What the run is for. A build or a bundle needs only the builders.
+    type: str
+    choices: [cluster, build, bundle]
+    default: cluster
 """
 
 EXAMPLES = r"""

@@ -16,8 +16,10 @@ from urllib.parse import quote
 
 from ansible import constants
 
+from ..module_utils._cluster.builders import Builders
 from ..module_utils._cluster.intent import Intent
-from ..module_utils._cluster.plan import Plan
+from ..module_utils._cluster.origin import Origin
+from ..module_utils._cluster.stages import Plan
 from ..module_utils._cluster.view import View
 
 
@@ -60,12 +62,23 @@ def each(shelf: str, keys: Iterable[str]) -> dict[str, Any]:
     return {key: value for key in keys if (value := get(shelf, key)) is not None}
 
 
+def builders() -> Builders:
+    listed = get("run", "builders")
+    return Builders(Origin(**get("run", "origin")), each("survey", listed), listed)
+
+
 def view() -> View:
     intent = Intent.from_json(get("run", "intent"))
-    return View(intent, each("survey", dict.fromkeys(intent.controllers + intent.in_run)))
+    return View(intent, each("survey", dict.fromkeys(intent.controllers + intent.in_run)), builders())
 
 
 def save(plan: Plan) -> None:
-    for shelf, entries in (("shared", plan.shared), ("host", plan.hosts), ("stage", plan.stages)):
+    shelves: dict[str, dict[str, Any]] = {
+        "shared": plan.shared,
+        "host": plan.hosts,
+        "builder": plan.builders,
+        "stage": plan.stages,
+    }
+    for shelf, entries in shelves.items():
         for key, value in entries.items():
             put(shelf, key, value)

@@ -81,8 +81,8 @@ class Intent:
     def survey_requests(self) -> Iterator[tuple[str, dict[str, Any]]]:
         servers = self.servers()
         common = {
-            "user": self.user,
-            "group": self.group,
+            "users": [self.user],
+            "groups": [self.group],
             "config_dir": self.settings["slurm_config_dir"],
             "service": self.settings["slurmctld_service_name"],
         }

@@ -10,6 +10,9 @@ ACCEPTED = "/var/lib/weft/nodes.json"
 APPLIED = "/var/lib/weft/applied.json"
 DBD_PROBE = "/var/lib/weft/slurmdbd-client.conf"
 
+# On a builder: what the control node has sent it.
+INCOMING = "/var/lib/weft/incoming"
+
 CONFIG_FILES = ("slurm.conf", "gres.conf", "cgroup.conf", "acct_gather.conf")
 HOSTS_BLOCK = r"^# BEGIN Weft cluster hosts$(.*?)^# END Weft cluster hosts$"
 HEADER = "# Written by Weft (weft.hpc). Change the inventory, not this file."

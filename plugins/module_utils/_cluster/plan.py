@@ -5,27 +5,18 @@ from __future__ import annotations
 import base64
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from .._errors import Refused, refuse_if
 from .._host.files import sha256
-from . import accepted, configure, paths, preflight, reach
+from . import accepted, configure, paths, preflight, preparation, reach
 from .accounts import SlurmUser
 from .naming import short
+from .stages import Plan
 from .units import Layout, has_accounting
 from .view import View, by_cause
 
 T = TypeVar("T")
-
-
-@dataclass
-class Plan:
-    # Values that the roles look up by name.
-    shared: dict[str, Any] = field(default_factory=dict)
-    hosts: dict[str, dict[str, Any]] = field(default_factory=dict)
-    stages: dict[str, list[str]] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
 
 
 def make(view: View, munge_key: bytes | None, *, prepared: bool) -> Plan:
@@ -50,21 +41,21 @@ def make(view: View, munge_key: bytes | None, *, prepared: bool) -> Plan:
         problems.append(
             "slurm_compute: no node has answered yet, and Slurm needs one. Include one in the run."
         )
-    layout = Layout(rendered.files, settings["slurm_configless"], settings)
+    layout = Layout(rendered.files, settings["slurm_configless"], settings, view.builders.origin.mark)
     key = view.surveys[view.primary]["munge_key"]
     key_changes = settings["slurm_configure_munge"] and (
         not key or bool(munge_key and sha256(munge_key) != key)
     )
     problems += reach.problems(view, layout, key_changes)
 
-    plan = Plan(hosts={host: _preparation(view, user, host) for host in view.reached})
+    plan = Plan()
+    attempt(lambda: preparation.add(plan, view, user))
     on_disk = [view.surveys[c]["controller"]["files"] for c in view.intent.controllers if c in view.surveys]
     attempt(lambda: lay_out(plan, view, layout, on_disk))
-    if dbd:
+    if dbd and plan.hosts:
         attempt(lambda: _plan_accounting(plan, view, layout, database[0], dbd))
     refuse_if(problems)
 
-    _plan_preparation(plan, view)
     plan.stages.update(munge=view.reached, slurmdbd=database, driver=view.reached[:1])
     plan.shared.update(
         munge={
@@ -140,59 +131,6 @@ def _pings(view: View, layout: Layout) -> Iterator[tuple[str, str]]:
             name = next((each for each in (hostname, short(hostname)) if each in named), None)
             if name or host == view.primary:
                 yield host, rf"^Slurmctld\(\w+\) at {re.escape(name or named[0])} is UP"
-
-
-def _preparation(view: View, user: SlurmUser, host: str) -> dict[str, Any]:
-    survey, platform = view.surveys[host], view.platform(host)
-    settings, roles = view.intent.settings, view.intent.hosts[host].roles
-    wanted = platform.slurm_packages(roles) + platform.other_packages(
-        mariadb="dbd" in roles and view.intent.local_database,
-        chrony=settings["chrony_manage"],
-        logrotate=settings["slurm_rotate_logs"],
-    )
-    unavailable = platform.base not in survey["packages"] and not survey["slurm_on_offer"]
-    return {
-        "manager": platform.manager,
-        "packages": [name for name in wanted if name not in survey["packages"]],
-        "epel": platform.manager == "dnf" and unavailable,
-        "half_installed": survey["half_installed"],
-        "user": user.to_create(host),
-        "chrony": {"service": platform.chrony_service, "conf": platform.chrony_conf},
-    }
-
-
-def _plan_preparation(plan: Plan, view: View) -> None:
-    settings = view.intent.settings
-    trusted = view.trusted(view.records)
-
-    def needs_firewall(host: str) -> bool:
-        found = view.surveys[host]["firewall"]
-        return bool(
-            settings["firewall_manage"] and found and (found["trusted"] != trusted or found.get("partial"))
-        )
-
-    for host, entry in plan.hosts.items():
-        # The first host also acts for the controllers that --limit leaves out.
-        behalf = [c for c in view.intent.controllers if c in view.surveys and c not in plan.hosts]
-        targets = [host, *(behalf if host == view.reached[0] else [])]
-        entry["firewall"] = [target for target in targets if needs_firewall(target)]
-        entry["etc_hosts"] = [target for target in targets if preflight.needs_hosts_block(view, target)]
-    parts = ("packages", "user", "firewall", "etc_hosts")
-    prepare = [host for host, entry in plan.hosts.items() if any(entry[part] for part in parts)]
-    skewed = [host for host, _ in preflight.clocks(view)]
-    plan.stages.update(
-        prepare=prepare,
-        chrony=view.reached if settings["chrony_manage"] else [],
-        resurvey=view.reached if skewed else prepare,
-    )
-    plan.shared.update(
-        trusted=trusted,
-        hosts_block=view.hosts_block,
-        chrony={
-            "upstream": settings["chrony_upstream"],
-            "controllers": {host: view.intent.hosts[host].address for host in view.intent.controllers},
-        },
-    )
 
 
 def _plan_accounting(plan: Plan, view: View, layout: Layout, host: str, dbd: configure.DbdFile) -> None:

@@ -6,7 +6,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+# EPEL and Slurm's build need CodeReady Builder, whose name differs by vendor.
+CRB = ["crb", "*codeready*builder*rpms", "ol*_codeready_builder"]
 SUPPORTED = "Debian 12 and 13, Ubuntu 24.04, and Enterprise Linux 9 and 10"
+# Slurm's PMIx plugin opens its library by a name that, in some builds, only the -dev package has.
+_PMIX = ("libpmix-dev",)
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,19 @@ class Platform:
 
     @property
     def has_sackd(self) -> bool:
-        return "sackd" in self.by_role["login"]
+        return bool(self.by_role["login"])
+
+    @property
+    def package_format(self) -> str:
+        return "deb" if self.manager == "apt" else "rpm"
+
+    def as_schedmd_packages_it(self) -> Platform:
+        """With the names that Slurm's own tarball gives its packages. The RPMs' are the same as EPEL's."""
+        if self.manager != "apt":
+            return self
+        daemons = {"controller": "slurmctld", "exec": "slurmd", "dbd": "slurmdbd", "login": "sackd"}
+        by_role = {role: (f"slurm-smd-{daemon}",) for role, daemon in daemons.items()}
+        return replace(self, base="slurm-smd", client="slurm-smd-client", by_role=by_role, extras=_PMIX)
 
     def slurm_packages(self, roles: Collection[str]) -> list[str]:
         wanted = [self.base, self.client]
@@ -54,8 +70,7 @@ _DEBIAN_13 = Platform(
     chrony_conf="/etc/chrony/chrony.conf",
     chrony_service="chrony",
 )
-# These builds of Slurm's PMIx plugin open libpmix.so, a link that only the -dev package has.
-_UBUNTU_24 = replace(_DEBIAN_13, release="23.11", extras=("libpmix-dev",))
+_UBUNTU_24 = replace(_DEBIAN_13, release="23.11", extras=_PMIX)
 _DEBIAN_12 = replace(_UBUNTU_24, release="22.05", by_role={**_DEBIAN_13.by_role, "login": ()})
 _EL_9 = Platform(
     manager="dnf",
@@ -81,8 +96,19 @@ _PLATFORMS = {
 }
 
 
+def _family(system: Mapping[str, Any]) -> str:
+    return "el" if system["id"] in ("rhel", "ol") or "rhel" in system["like"] else str(system["id"])
+
+
+def version(system: Mapping[str, Any]) -> str:
+    return str(system["version"].partition(".")[0] if _family(system) == "el" else system["version"])
+
+
 def find(system: Mapping[str, Any]) -> Platform | None:
     """The platform for what `_host.system.describe` found, if it is supported."""
-    if system["id"] in ("rhel", "ol") or "rhel" in system["like"]:
-        return _PLATFORMS.get(("el", system["version"].partition(".")[0]))
-    return _PLATFORMS.get((system["id"], system["version"]))
+    return _PLATFORMS.get((_family(system), version(system)))
+
+
+def label(system: Mapping[str, Any]) -> str:
+    """The same for all hosts that can share packages, such as el-9-x86_64."""
+    return f"{_family(system)}-{version(system)}-{system['machine']}"

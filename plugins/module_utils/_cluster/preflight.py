@@ -15,6 +15,8 @@ from .view import View, by_cause
 # munge rejects a credential that is 300 s old, or as far in the future. The rest is room to drift.
 CLOCK_LIMIT = 240
 
+_DEBIAN_BASE = ("slurm-wlm-basic-plugins",)
+
 Findings = Iterator[tuple[str, str]]
 
 
@@ -59,15 +61,19 @@ def _versions(view: View) -> Findings:
             yield host, f"had Slurm {view.release(host)}, too old for the {controller} on {view.primary}."
     for host, survey in view.surveys.items():
         release, roles = view.release(host), view.intent.hosts[host].roles
-        platform = view.platform(host)
-        installed = survey["slurm"] or platform.base in survey["packages"]
-        has = f"{'has' if installed else 'would get'} Slurm {release}"
+        supply, installed = view.supplies[host], view.installed(host)
+        has = f"{'has' if installed == release else 'would get'} Slurm {release}"
         beside = f"{controller} on {view.primary}"
-        offered = survey["slurm_on_offer"] and Release.parse(survey["slurm_on_offer"])
+        offered = supply.on_offer and Release.parse(supply.on_offer)
+        packaged = {supply.platform.base, *(_DEBIAN_BASE if supply.version else ())} & set(survey["packages"])
         if release < OLDEST:
             yield host, f"{has}, and Weft needs {OLDEST} or newer. Upgrade it first."
-        elif survey["slurm"] and platform.base not in survey["packages"] and not survey["half_installed"]:
-            yield host, f"{survey['slurm']['path']} is not from the distribution's packages. Remove it first."
+        elif survey["slurm"] and not packaged and not survey["half_installed"]:
+            remedy = "Remove it first, or set the slurm_source or slurm_repository that it came from."
+            yield host, f"{survey['slurm']['path']} is not from the distribution's packages. {remedy}"
+        elif installed not in (None, release) and (view.controller["has_state"] or view.controller["active"]):
+            remedy = "site.yml never changes a running cluster's feature release: that is upgrade.yml's work."
+            yield host, f"has Slurm {installed}, and the inventory asks for {supply.version}. {remedy}"
         elif offered and offered != release:
             yield host, f"{has}, and installing its missing packages would move it to {offered}."
         elif "controller" in roles and release != controller:

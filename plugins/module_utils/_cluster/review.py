@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._slurm import hostlist
-from .plan import Plan, lay_out
+from .plan import lay_out
+from .stages import Plan
 from .units import Layout
 from .view import View
 
@@ -31,9 +32,8 @@ def go_back(view: View, files: Mapping[str, str], outcomes: Outcomes) -> Plan | 
     if not view.applied or view.applied["files"] == files or not casualties(view, outcomes):
         return None
     plan = Plan()
-    lay_out(
-        plan, view, Layout(view.applied["files"], view.applied["configless"], view.intent.settings), [files]
-    )
+    settings, mark = view.intent.settings, view.builders.origin.mark
+    lay_out(plan, view, Layout(view.applied["files"], view.applied["configless"], settings, mark), [files])
     return plan
 
 

@@ -15,15 +15,18 @@ from typing import Any
 from .._host import cgroups, files, firewall, network, system
 from .._host.commands import Runner
 from .._host.daemon.inspect import observe
+from .._packages import repository
 from . import paths, platforms
 
 
 def gather(request: Mapping[str, Any], run: Runner) -> dict[str, Any]:
-    """`request` comes from `Intent.survey_request`."""
+    """`request` comes from `Intent.survey_requests`."""
     described = system.describe()
     platform = platforms.find(described)
-    packages, unfinished = system.installed(platform.every_package(), run) if platform else ({}, False)
-    complete = platform is None or set(platform.slurm_packages(request["roles"])) <= set(packages)
+    flavours = [platform, platform.as_schedmd_packages_it()] if platform else []
+    names = sorted({"epel-release", *(name for each in flavours for name in each.every_package())})
+    packages, unfinished = system.installed(names, run)
+    complete = any(set(each.slurm_packages(request["roles"])) <= set(packages) for each in flavours)
     key = files.read(Path(paths.MUNGE_KEY))
     hosts_block = re.search(paths.HOSTS_BLOCK, files.text(Path("/etc/hosts")) or "", re.M | re.S)
     found = {
@@ -34,7 +37,7 @@ def gather(request: Mapping[str, Any], run: Runner) -> dict[str, Any]:
         "runs_jobs": _runs_jobs(),
         "slurm": _slurm_program(run),
         "slurm_on_offer": None if complete or not platform else system.on_offer(platform.base, run),
-        **system.accounts([request["user"]], [request["group"]]),
+        **system.accounts(request.get("users", []), request.get("groups", [])),
         "addresses": network.addresses(run),
         "resolved": network.resolve(request["resolve"]),
         "cgroups": cgroups.usable(Path("/")),
@@ -45,6 +48,8 @@ def gather(request: Mapping[str, Any], run: Runner) -> dict[str, Any]:
     }
     if "controller" in request["roles"]:
         found["controller"] = _controller(request, run)
+    if request.get("builder"):
+        found["repositories"] = repository.listing()
     return {**found, "time": time.time()}
 
 

@@ -43,6 +43,8 @@ class Layout:
     configless: bool
     # The admin's variables.
     settings: Mapping[str, Any]
+    # Names the Slurm packages, unless they are the distribution's.
+    mark: str
 
     @cached_property
     def conf(self) -> Conf:
@@ -156,7 +158,7 @@ class Layout:
 
     def sackd(self) -> Entry:
         start = " ".join(["/usr/sbin/sackd --systemd", *self._conf_server(), "$SACKD_OPTIONS"])
-        unit = _drop_in("sackd", [f"User={self.user}", "Group=", "ExecStart=", f"ExecStart={start}"])
+        unit = self._drop_in("sackd", [f"User={self.user}", "Group=", "ExecStart=", f"ExecStart={start}"])
         return {
             "files": [unit, *self._no_local_conf()],
             "watch": {"/run/slurm/conf/slurm.conf": self._digests["slurm.conf"]},
@@ -201,25 +203,17 @@ class Layout:
         if user and log:
             lines += [f"ExecStartPre=+/bin/touch {log}", f"ExecStartPre=+/bin/chown -h {user} {log}"]
         start = " ".join([f"/usr/sbin/{program}", mode, *options, f"${program.upper()}_OPTIONS"])
-        files = [_drop_in(name, [*lines, "ExecStart=", f"ExecStart={start}"])]
+        files = [self._drop_in(name, [*lines, "ExecStart=", f"ExecStart={start}"])]
         if log and self.settings["slurm_rotate_logs"]:
             files.append(_rotation(program, name, log, user or "root"))
         return files
 
-
-def _drop_in(service: str, lines: list[str]) -> Entry:
-    # Restart= covers a daemon that comes up at boot before the controller or the database does.
-    head = [
-        paths.HEADER,
-        "[Unit]",
-        "ConditionPathExists=",
-        "",
-        "[Service]",
-        "Restart=on-failure",
-        "RestartSec=10",
-    ]
-    content = "\n".join(head + [line for line in lines if line]) + "\n"
-    return {"path": f"/etc/systemd/system/{service}.service.d/weft.conf", "content": content}
+    def _drop_in(self, service: str, lines: list[str]) -> Entry:
+        head = [paths.HEADER, "[Unit]", "ConditionPathExists=", "", "[Service]"]
+        # Restart= covers a daemon that comes up at boot before the controller or the database does.
+        body = [self.mark and f"# Packages: {self.mark}", "Restart=on-failure", "RestartSec=10", *lines]
+        content = "\n".join(head + [line for line in body if line]) + "\n"
+        return {"path": f"/etc/systemd/system/{service}.service.d/weft.conf", "content": content}
 
 
 def _rotation(program: str, service: str, log: str, user: str) -> Entry:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -14,9 +14,12 @@ from .._host.networks import collapse
 from .._slurm import hostlist
 from .._slurm.versions import Release
 from . import accepted, paths, platforms
+from .builders import Builders
 from .intent import Intent
 from .naming import is_address, short
+from .origin import Origin
 from .platforms import Platform
+from .supply import Supply
 
 
 def by_cause(findings: Iterable[tuple[str, str]]) -> list[str]:
@@ -31,6 +34,7 @@ def by_cause(findings: Iterable[tuple[str, str]]) -> list[str]:
 class View:
     intent: Intent
     surveys: Mapping[str, Mapping[str, Any]]
+    builders: Builders = field(default_factory=lambda: Builders(Origin(), {}, {}))
 
     def __post_init__(self) -> None:
         if self.primary not in self.surveys:
@@ -68,18 +72,26 @@ class View:
         touched = {*self.intent.in_run, *self.intent.controllers}
         return [host for host in self.records if host not in touched]
 
+    @cached_property
+    def supplies(self) -> dict[str, Supply]:
+        return {host: Supply(self.builders, survey) for host, survey in self.surveys.items()}
+
     def platform(self, host: str) -> Platform:
-        found = platforms.find(self.surveys[host]["system"])
-        assert found is not None
-        return found
+        return self.supplies[host].platform
+
+    def installed(self, host: str) -> Release | None:
+        survey = self.surveys[host]
+        found = (survey["slurm"] or {}).get("version") or survey["packages"].get(self.platform(host).base)
+        return Release.parse(found) if found else None
 
     def release(self, host: str) -> Release:
         """The Slurm that the host has, or will get, or had when it was last seen."""
         if host not in self.surveys:
             return Release.parse(self.stored[host].get("slurm") or self.release(self.primary))
-        survey, platform = self.surveys[host], self.platform(host)
-        running = (survey["slurm"] or {}).get("version") or survey["packages"].get(platform.base)
-        return Release.parse(running or survey["slurm_on_offer"] or platform.release)
+        supply = self.supplies[host]
+        return Release.parse(
+            supply.version or self.installed(host) or supply.on_offer or supply.platform.release
+        )
 
     @cached_property
     def applied(self) -> dict[str, Any] | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import grp
+import os
 import pwd
 import re
 from collections.abc import Iterable, Sequence
@@ -22,6 +23,7 @@ def describe(root: Path = Path("/")) -> dict[str, Any]:
         "like": values.get("ID_LIKE", "").split(),
         "version": values.get("VERSION_ID", ""),
         "name": values.get("PRETTY_NAME", "an unknown system"),
+        "machine": os.uname().machine,
         "systemd": (root / "run/systemd/system").is_dir(),
     }
 
@@ -35,7 +37,7 @@ def installed(names: Sequence[str], run: Runner) -> tuple[dict[str, str], bool]:
     if _uses_dpkg():
         query = ["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package} ${Version}\n"]
     else:
-        query = ["rpm", "--query", "--queryformat=installed %{NAME} %{VERSION}\n"]
+        query = ["rpm", "--query", "--queryformat=installed %{NAME} %{VERSION}-%{RELEASE}\n"]
     listing = run([*query, "--", *names]).out
     journal = any(path.name.isdigit() for path in Path("/var/lib/dpkg/updates").glob("*"))
     unfinished = journal or bool(re.search(r"^(unpacked|half-|triggers-)", listing, re.M))

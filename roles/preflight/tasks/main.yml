@@ -1,5 +1,5 @@
 ---
-- name: Survey the controllers that --limit leaves out
+- name: Survey the controllers and builders that --limit leaves out
   weft.hpc.survey:
   delegate_to: "{{ item }}"
   loop: "{{ lookup('weft.hpc.plan', 'outside') }}"

@@ -104,6 +104,44 @@ argument_specs:
         description: Replace the config of a cluster that Weft did not set up, or take in nodes that run its jobs.
         type: bool
         default: false
+      slurm_source:
+        description: Build Slurm from this tarball and install that, in place of the distribution's.
+        type: dict
+        default: {}
+        options:
+          version:
+            description: Such as V(24.11.5). By default the one in the file's name. Given alone, the tarball
+              is downloaded from SchedMD.
+            type: str
+          path:
+            description: A file on the control node.
+            type: str
+          url:
+            description: Where the builder downloads it.
+            type: str
+          sha256:
+            description: Its checksum, which a path or a URL must have.
+            type: str
+      slurm_repository:
+        description: Install Slurm from the site's own repository, which has SchedMD's package names.
+        type: dict
+        default: {}
+        options:
+          url:
+            description: Its address.
+            type: str
+          key:
+            description: Its armored public key, as a file on the control node.
+            type: str
+          version:
+            description: The version to install and pin, such as V(24.11.5).
+            type: str
+          suite:
+            description: For apt, the suite and components. By default V(./), a flat repository.
+            type: str
+      slurm_bundle:
+        description: A bundle on the control node. Every package then comes from it, with no other network.
+        type: str
       slurm_roles:
         description: Per host. Roles beyond those that its groups give it.
         type: list

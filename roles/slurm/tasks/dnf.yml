@@ -1,12 +1,13 @@
 ---
-- name: Enable EPEL, which has Slurm
+- name: Enable EPEL
   ansible.builtin.dnf:
     name: epel-release
-  when: __slurm_host.epel
+  when: __slurm_install.epel
 
 - name: Install the packages with dnf
   ansible.builtin.dnf:
-    name: "{{ __slurm_host.packages }}"
-    # EPEL needs CodeReady Builder, whose name differs by vendor.
-    enablerepo: [crb, "*codeready*builder*rpms", "ol*_codeready_builder"]
+    name: "{{ __slurm_install.packages }}"
+    disablerepo: "{{ ['*'] if __slurm_install.offline else [] }}"
+    enablerepo: "{{ ['weft-bundle'] if __slurm_install.offline else __slurm_install.crb }}"
+    allow_downgrade: "{{ __slurm_install.pinned }}"
     lock_timeout: 600

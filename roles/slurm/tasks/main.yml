@@ -20,6 +20,15 @@
         shell: "{{ __slurm_user.shell }}"
         system: "{{ __slurm_user.system }}"
 
+- name: Name Slurm's repository, and pin its version
+  weft.hpc.daemon:
+    name: "{{ __slurm_host.repository.name }}"
+    service: false
+    files: "{{ __slurm_host.repository.files }}"
+    directories: "{{ __slurm_host.repository.directories }}"
+  when: __slurm_host.repository is mapping
+
 - name: Install what is missing
-  ansible.builtin.include_tasks: "{{ 'preview' if ansible_check_mode else __slurm_host.manager }}.yml"
-  when: __slurm_host.packages | length > 0
+  ansible.builtin.import_tasks: install.yml
+  vars:
+    __slurm_install: "{{ __slurm_host }}"

@@ -2,5 +2,5 @@
 # The package modules fail in check mode on a host with no package lists, or without EPEL.
 - name: Name the packages that would be installed
   ansible.builtin.debug:
-    msg: "Would install {{ __slurm_host.packages | join(', ') }}"
+    msg: "Would install {{ __slurm_install.packages | join(', ') }}"
   changed_when: true

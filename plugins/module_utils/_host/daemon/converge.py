@@ -63,7 +63,8 @@ class Daemon:
         with self.records.locked():
             log = self._new_log()
             gap = find_gap(self.spec, self.records, self.run)
-            if self.spec.service and not gap.status.exists:
+            brings_unit = any(file.path.endswith(f"/{self.spec.name}.service") for file in self.spec.files)
+            if self.spec.service and not gap.status.exists and not brings_unit:
                 raise Refused(f"There is no service {self.spec.name} on this host. Is it installed?")
             if self.spec.watch and gap.action == "none":
                 self._await_watched(gap)

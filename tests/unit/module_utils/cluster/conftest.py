@@ -81,6 +81,7 @@ class Cluster:
             "version": version,
             "name": f"{name} {version}",
             "systemd": True,
+            "machine": "x86_64",
         }
         self.surveys[host].update(system=found, packages={}, slurm=None, slurm_on_offer=None)
 

@@ -1,0 +1,4 @@
+---
+ansible:
+  env:
+    LAB_OPTIONS: --os el9 --nodes 2

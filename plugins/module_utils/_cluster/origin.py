@@ -1,0 +1,140 @@
+"""Where Slurm comes from: the distribution, a build of our own, a site's repository or a bundle."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .._errors import Refused, refuse_if
+from .._packages import bundle
+from .._slurm.versions import OLDEST, Release
+
+# Finds a file on the control node, given the variable that names it and the name.
+Find = Callable[[str, str], Path]
+
+DOWNLOAD = "https://download.schedmd.com/slurm/slurm-{}.tar.bz2"
+_VERSION = r"\d\d\.\d\d\.\d+"
+_URL = r"https?://[^\s\"'#\[\]]+"
+PATCH_LIMIT = 16 * 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Origin:
+    """At most one of `build`, `site` and `bundle` is set. With none, Slurm is the distribution's."""
+
+    version: str = ""
+    # The arguments of the slurm_build module that are the same on every builder.
+    build: dict[str, Any] = field(default_factory=dict)
+    site: dict[str, Any] = field(default_factory=dict)
+    # The archive's path, and its repositories by platform label.
+    bundle: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def needs_builder(self) -> bool:
+        return bool(self.build or self.bundle)
+
+    @property
+    def mark(self) -> str:
+        """Changes whenever other Slurm packages are asked for, so that the daemons restart into them."""
+        if self.bundle:
+            return str(next(iter(self.bundle["repositories"].values()))["details"]["mark"])
+        if self.build:
+            # A tarball is known by its checksum, wherever it lies.
+            inputs = {**self.build, "source": self.build["sha256"] or self.build["source"]}
+            inputs["patches"] = [patch["base64"] for patch in self.build["patches"]]
+            return _digest(inputs)
+        return self.version
+
+    def key(self, label: str) -> str:
+        """Names the build for one system and architecture."""
+        return _digest([label, self.mark])
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def read(settings: Mapping[str, Any], find: Find, *, use_bundle: bool = True) -> Origin:
+    if settings["slurm_bundle"] and use_bundle:
+        path = find("slurm_bundle", settings["slurm_bundle"])
+        return Origin(bundle={"path": str(path), "repositories": bundle.manifest(path)["repositories"]})
+    if settings["slurm_source"] and settings["slurm_repository"]:
+        raise Refused("slurm_source and slurm_repository are both set. Slurm can come from only one.")
+    if settings["slurm_source"]:
+        return _own_build(settings, find)
+    if settings["slurm_repository"]:
+        return _site_repository(settings["slurm_repository"], find)
+    return Origin()
+
+
+def _checked_version(place: str, version: str) -> str:
+    if not re.fullmatch(_VERSION, version):
+        raise Refused(f"{place}.version: give Slurm's whole version, such as 24.11.5.")
+    if Release.parse(version) < OLDEST:
+        raise Refused(f"{place}: Slurm {version} is too old. Use {OLDEST} or newer.")
+    return version
+
+
+def _own_build(settings: Mapping[str, Any], find: Find) -> Origin:
+    given = settings["slurm_source"]
+    place = given.get("path") or given.get("url")
+    named = re.search(_VERSION, (place or "").rpartition("/")[2])
+    version = _checked_version("slurm_source", given.get("version") or (named[0] if named else ""))
+    # As `sha256sum` prints it, or as get_url takes it.
+    checksum = given.get("sha256", "").lower().removeprefix("sha256:").partition(" ")[0]
+    if given.get("path") and given.get("url"):
+        raise Refused("slurm_source: give a path or a url, not both.")
+    if (place or checksum) and not re.fullmatch("[0-9a-f]{64}", checksum):
+        raise Refused("slurm_source.sha256: give the tarball's SHA-256, 64 digits as sha256sum prints them.")
+    if given.get("path"):
+        source = str(find("slurm_source.path", given["path"]))
+        actual = hashlib.sha256(Path(source).read_bytes()).hexdigest()
+        if actual != checksum:
+            raise Refused(
+                f"slurm_source.sha256: {source} has the checksum {actual}, not {checksum}. "
+                "It is another file, or was cut off: fetch it again."
+            )
+    else:
+        source = place or DOWNLOAD.format(version)
+        if not re.fullmatch(_URL, source):
+            raise Refused("slurm_source.url: must start with http:// or https://. For a file, give path.")
+    build = {
+        "source": source,
+        "sha256": checksum or None,
+        "version": version,
+        "features": sorted(set(settings["slurm_build_features"])),
+        "patches": [_patch(index, name, find) for index, name in enumerate(settings["slurm_build_patches"])],
+        "configure_options": settings["slurm_build_configure_options"],
+        "cflags": settings["slurm_build_cflags"],
+        "rpm_macros": settings["slurm_build_rpm_macros"],
+    }
+    return Origin(version, build=build)
+
+
+def _patch(index: int, name: str, find: Find) -> dict[str, str]:
+    path = find(f"slurm_build_patches[{index}]", name)
+    if path.stat().st_size > PATCH_LIMIT:
+        raise Refused(f"slurm_build_patches[{index}]: {path} is larger than the limit of 16 MiB.")
+    return {"name": Path(name).name, "base64": base64.b64encode(path.read_bytes()).decode()}
+
+
+def _site_repository(given: Mapping[str, Any], find: Find) -> Origin:
+    refuse_if(f"slurm_repository.{key}: is missing." for key in ("url", "key", "version") if key not in given)
+    version = _checked_version("slurm_repository", given["version"])
+    if not re.fullmatch(_URL, given["url"]):
+        raise Refused(
+            "slurm_repository.url: must start with http:// or https://, and hold no space or quote."
+        )
+    suite = given.get("suite", "./")
+    if not re.fullmatch(r"[\w./ -]+", suite):
+        raise Refused("slurm_repository.suite: write it as in sources.list, such as `trixie main` or `./`.")
+    key = find("slurm_repository.key", given["key"]).read_text(encoding="utf-8-sig", errors="replace")
+    if "-----BEGIN PGP PUBLIC KEY BLOCK-----" not in key:
+        raise Refused("slurm_repository.key: must be a public key, as `gpg --export --armor` writes it.")
+    return Origin(version, site={"url": given["url"], "suite": suite, "public_key": key})

@@ -1,0 +1,102 @@
+"""What the hosts need before any daemon is touched: packages and their builds, a user, names, a firewall."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from .._errors import refuse_if
+from . import preflight
+from .accounts import SlurmUser
+from .stages import Plan
+from .view import View, by_cause
+
+
+def add(plan: Plan, view: View, user: SlurmUser) -> None:
+    settings = view.intent.settings
+    trusted = view.trusted(view.records)
+    refuse_if(by_cause(_not_in_bundle(view)))
+
+    def needs_firewall(host: str) -> bool:
+        found = view.surveys[host]["firewall"]
+        return bool(
+            settings["firewall_manage"] and found and (found["trusted"] != trusted or found.get("partial"))
+        )
+
+    for host in view.reached:
+        # The first host also acts for the controllers that --limit leaves out.
+        targets = [host, *(_controllers_left_out(view) if host == view.reached[0] else [])]
+        platform = view.platform(host)
+        plan.hosts[host] = {
+            **_packages(view, host),
+            "user": user.to_create(host),
+            "chrony": {"service": platform.chrony_service, "conf": platform.chrony_conf},
+            "firewall": [target for target in targets if needs_firewall(target)],
+            "etc_hosts": [target for target in targets if preflight.needs_hosts_block(view, target)],
+        }
+    parts = ("packages", "repository", "user", "firewall", "etc_hosts")
+    prepare = [host for host, entry in plan.hosts.items() if any(entry[part] for part in parts)]
+    plan.stages.update(
+        prepare=prepare,
+        chrony=view.reached if settings["chrony_manage"] else [],
+        resurvey=view.reached if any(preflight.clocks(view)) else prepare,
+    )
+    plan.shared.update(
+        trusted=trusted,
+        hosts_block=view.hosts_block,
+        chrony={
+            "upstream": settings["chrony_upstream"],
+            "controllers": {host: view.intent.hosts[host].address for host in view.intent.controllers},
+        },
+    )
+    _add_builds(plan, view)
+
+
+def _controllers_left_out(view: View) -> list[str]:
+    return [c for c in view.intent.controllers if c in view.surveys and c not in view.intent.in_run]
+
+
+def _packages(view: View, host: str) -> dict[str, Any]:
+    settings, roles = view.intent.settings, view.intent.hosts[host].roles
+    others = view.platform(host).other_packages(
+        mariadb="dbd" in roles and view.intent.local_database,
+        chrony=settings["chrony_manage"],
+        logrotate=settings["slurm_rotate_logs"],
+    )
+    return view.supplies[host].install(roles, others)
+
+
+def _not_in_bundle(view: View) -> Iterator[tuple[str, str]]:
+    held = view.builders.origin.bundle.get("repositories")
+    for host, supply in view.supplies.items():
+        if held is not None and supply.label not in held:
+            remedy = "Make it again with such a host in slurm_builders."
+            yield host, f"is {supply.label}, and slurm_bundle has only {', '.join(held)}. {remedy}"
+
+
+def _add_builds(plan: Plan, view: View) -> None:
+    builders = view.builders
+    problems = [
+        f"{host}: must have the new Slurm packages before any node. Add it to --limit."
+        for host in _controllers_left_out(view)
+        if view.supplies[host].version and not view.supplies[host].is_current(view.platform(host).base)
+    ]
+    if builders.origin.needs_builder:
+        # A builder that is down matters only to hosts that have something to install.
+        lacking = {view.supplies[host].label for host in view.reached if plan.hosts[host]["packages"]}
+        labels = {view.supplies[host].label for host in view.reached}
+        problems += builders.problems(lacking)
+        plan.builders = builders.work(
+            label for label in labels if label in lacking or builders.published(label)
+        )
+    refuse_if(problems)
+    for host, work in plan.builders.items():
+        # On a host of the cluster, preparing it opens the firewall.
+        guarded = (
+            work["firewall"] and view.intent.settings["firewall_manage"] and host not in view.intent.hosts
+        )
+        work["trust"] = plan.shared["trusted"] if guarded else None
+    plan.stages.update(
+        builders=list(plan.builders),
+        publish=[host for host, work in plan.builders.items() if work["pending"]],
+    )
