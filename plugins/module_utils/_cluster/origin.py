@@ -19,8 +19,11 @@ from .._slurm.versions import OLDEST, Release
 Find = Callable[[str, str], Path]
 
 DOWNLOAD = "https://download.schedmd.com/slurm/slurm-{}.tar.bz2"
-_VERSION = r"\d\d\.\d\d\.\d+"
-_URL = r"https?://[^\s\"'#\[\]]+"
+_VERSION = r"[0-9]{2}\.(?:0[1-9]|1[0-2])\.[0-9]+"
+_URL = r"https?://(?!/)[^\s\"'#\[\]]+"
+_URL_RULE = "must start with http:// or https://, and hold no space, quote, bracket or #."
+# A folder, or a suite with its components. Any other line makes apt refuse all of a host's sources.
+_SUITE = r"[\w./-]*/|[\w./-]*\w( +[\w./-]+)+"
 PATCH_LIMIT = 16 * 1024 * 1024
 
 
@@ -84,13 +87,14 @@ def _checked_version(place: str, version: str) -> str:
 def _own_build(settings: Mapping[str, Any], find: Find) -> Origin:
     given = settings["slurm_source"]
     place = given.get("path") or given.get("url")
-    named = re.search(_VERSION, (place or "").rpartition("/")[2])
+    named = re.search(_VERSION, (place or "").partition("?")[0].rpartition("/")[2])
     version = _checked_version("slurm_source", given.get("version") or (named[0] if named else ""))
-    # As `sha256sum` prints it, or as get_url takes it.
-    checksum = given.get("sha256", "").lower().removeprefix("sha256:").partition(" ")[0]
+    # Alone, or in a line as sha256sum, BSD's sha256, openssl or get_url write it.
+    pasted = re.search(r"\b[0-9a-f]{64}\b", given.get("sha256", "").lower())
+    checksum = pasted[0] if pasted else ""
     if given.get("path") and given.get("url"):
         raise Refused("slurm_source: give a path or a url, not both.")
-    if (place or checksum) and not re.fullmatch("[0-9a-f]{64}", checksum):
+    if (place or given.get("sha256")) and not checksum:
         raise Refused("slurm_source.sha256: give the tarball's SHA-256, 64 digits as sha256sum prints them.")
     if given.get("path"):
         source = str(find("slurm_source.path", given["path"]))
@@ -103,7 +107,7 @@ def _own_build(settings: Mapping[str, Any], find: Find) -> Origin:
     else:
         source = place or DOWNLOAD.format(version)
         if not re.fullmatch(_URL, source):
-            raise Refused("slurm_source.url: must start with http:// or https://. For a file, give path.")
+            raise Refused(f"slurm_source.url: {_URL_RULE} For a file, give path.")
     build = {
         "source": source,
         "sha256": checksum or None,
@@ -125,16 +129,23 @@ def _patch(index: int, name: str, find: Find) -> dict[str, str]:
 
 
 def _site_repository(given: Mapping[str, Any], find: Find) -> Origin:
-    refuse_if(f"slurm_repository.{key}: is missing." for key in ("url", "key", "version") if key not in given)
+    refuse_if(
+        f"slurm_repository.{key}: is missing." for key in ("url", "key", "version") if not given.get(key)
+    )
     version = _checked_version("slurm_repository", given["version"])
     if not re.fullmatch(_URL, given["url"]):
+        raise Refused(f"slurm_repository.url: {_URL_RULE}")
+    if re.match(r"https?://([^/]*|[^/]*:(?!\d+/).*)@", given["url"]):
         raise Refused(
-            "slurm_repository.url: must start with http:// or https://, and hold no space or quote."
+            "slurm_repository.url: holds a login, which every user of every host could read. Leave it out, "
+            "and let the server admit the hosts by address. apt also reads logins from /etc/apt/auth.conf.d."
         )
-    suite = given.get("suite", "./")
-    if not re.fullmatch(r"[\w./ -]+", suite):
+    suite = given.get("suite") or "./"
+    if not re.fullmatch(_SUITE, suite):
         raise Refused("slurm_repository.suite: write it as in sources.list, such as `trixie main` or `./`.")
     key = find("slurm_repository.key", given["key"]).read_text(encoding="utf-8-sig", errors="replace")
-    if "-----BEGIN PGP PUBLIC KEY BLOCK-----" not in key:
-        raise Refused("slurm_repository.key: must be a public key, as `gpg --export --armor` writes it.")
+    if "-----BEGIN PGP PUBLIC KEY BLOCK-----" not in key or "PRIVATE KEY BLOCK" in key:
+        raise Refused(
+            "slurm_repository.key: must be a public key alone, as `gpg --export --armor` writes it."
+        )
     return Origin(version, site={"url": given["url"], "suite": suite, "public_key": key})
