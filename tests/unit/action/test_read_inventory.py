@@ -1,6 +1,7 @@
 """The first task of every playbook, under the real ansible-playbook. No host is contacted."""
 
 import base64
+import hashlib
 import json
 import os
 import subprocess
@@ -18,6 +19,7 @@ PLAYBOOK = """
   vars: %s
   tasks:
     - weft.hpc.read_inventory:
+        purpose: "{{ purpose | default('cluster') }}"
       run_once: true
     - ansible.builtin.debug:
         msg: "{{ lookup('ansible.builtin.pipe', 'cp -r tmp/*/weft kept') }}"
@@ -180,3 +182,49 @@ def test_vault_without_its_password_is_named(project):
     sealed = (project.folder / "secret").read_text().replace("\n", "\n    ")
     project.write("group_vars/all.yml", f"slurmdbd_config:\n  StoragePass: !vault |\n    {sealed}")
     assert "slurmdbd_config: " in project.refusal()
+
+
+def test_tarball_and_patches_are_found_and_the_first_controller_builds(project):
+    project.write("files/slurm-24.11.5.tar.bz2", "source")
+    project.write("files/cve.patch", "fix")
+    checksum = hashlib.sha256(b"source").hexdigest()
+    project.write(
+        "group_vars/all.yml",
+        f"slurm_source:\n  path: slurm-24.11.5.tar.bz2\n  url:\n  sha256: |\n    {checksum}  a.tar\n"
+        "slurm_repository:\nslurm_bundle: ''\nslurm_build_features:\nslurm_build_patches: cve.patch\n",
+    )
+    project.intent("--limit", "n1")
+    build = project.kept("origin")["build"]
+    assert (build["version"], build["sha256"]) == ("24.11.5", checksum)
+    assert Path(build["source"]).is_absolute()
+    assert build["patches"] == [{"name": "cve.patch", "base64": "Zml4"}]
+    assert project.kept("builders") == {"ctl": {"ansible_host": "ctl", "in_run": False}}
+
+
+def test_version_that_yaml_reads_as_a_number_is_refused(project):
+    project.write("group_vars/all.yml", "slurm_source: {version: 24.11}")
+    assert "slurm_source.version: give Slurm's whole version" in project.refusal()
+
+
+def test_password_in_a_url_is_not_shown(project):
+    url = "https://me:hunter2@repo.example.org/slurm"
+    project.write("group_vars/all.yml", f"slurm_repository: {{url: '{url}', key: k, version: 24.11.5}}")
+    said = project.refusal("-vvv")
+    assert "slurm_repository.url: holds a login" in said
+    assert "hunter2" not in said
+
+
+def test_bundle_is_made_on_builders_alone_before_its_file_exists(project):
+    project.write("group_vars/all.yml", "slurm_source: {version: 24.11.5}\nslurm_bundle: weft-bundle.tar")
+    assert project.play("-e", "purpose=bundle", inventory="[slurm_builders]\nb1\nb2\n") == 0, project.output
+    assert project.kept("origin")["version"] == "24.11.5"
+    assert list(project.kept("builders")) == ["b1", "b2"]
+
+
+def test_build_without_a_source_is_refused(project):
+    assert "there is nothing to build" in project.refusal("-e", "purpose=build")
+
+
+def test_build_whose_limit_leaves_out_every_builder_is_refused(project):
+    project.write("group_vars/all.yml", "slurm_source: {version: 24.11.5}")
+    assert "slurm_builders: no host of this group" in project.refusal("-e", "purpose=build", "--limit", "n1")

@@ -1,11 +1,16 @@
 """A small cluster on paper: an inventory, each host's survey, and what a finished run leaves behind."""
 
+import io
 import json
+import re
+import tarfile
 
 import pytest
-from ansible_collections.weft.hpc.plugins.module_utils._cluster import intent, plan, platforms
+from ansible_collections.weft.hpc.plugins.module_utils._cluster import intent, origin, plan, platforms
+from ansible_collections.weft.hpc.plugins.module_utils._cluster.builders import Builders
 from ansible_collections.weft.hpc.plugins.module_utils._cluster.view import View
 from ansible_collections.weft.hpc.plugins.module_utils._errors import Refused
+from ansible_collections.weft.hpc.plugins.module_utils._host.daemon.spec import from_arguments
 from ansible_collections.weft.hpc.plugins.module_utils._slurm.parse import parse
 
 SETTINGS = {
@@ -25,7 +30,12 @@ SETTINGS = {
     "slurm_munge_key": None,
     "chrony_upstream": ["pool.example.org"],
     "verify_timeout": 60,
+    **{name: {} for name in ("slurm_source", "slurm_repository", "slurm_build_rpm_macros")},
+    **{name: [] for name in ("slurm_build_patches", "slurm_build_configure_options")},
+    **dict.fromkeys(("slurm_bundle", "slurm_build_cflags")),
+    "slurm_build_features": ["pmix", "hwloc", "cgroupv2"],
 }
+PUBLIC_KEY = "-----BEGIN PGP PUBLIC KEY BLOCK-----\n\nkey\n-----END PGP PUBLIC KEY BLOCK-----\n"
 
 
 class Cluster:
@@ -40,6 +50,8 @@ class Cluster:
             "slurm_db": list(db),
         }
         self.own, self.surveys, self.dns = {}, {}, {}
+        # The group slurm_builders, and the control node's folder for the files that variables name.
+        self.builders, self.folder = [], None
         for host in (*controllers, *compute, *login, *db):
             self.add(host)
 
@@ -60,6 +72,7 @@ class Cluster:
             "hosts_block": None,
             "munge_key": "a digest",
             "daemons": {},
+            "repositories": {},
             "warnings": [],
             "clock": [0, 1],
             "node": {"cpu": cpu, "memory_mib": 128616, "gpus": [], "rdma": []},
@@ -74,14 +87,14 @@ class Cluster:
         self.system(host, "debian", "13")
         self.install(host, "24.11")
 
-    def system(self, host, name, version, like=()):
+    def system(self, host, name, version, like=(), machine="x86_64"):
         found = {
             "id": name,
             "like": list(like),
             "version": version,
             "name": f"{name} {version}",
             "systemd": True,
-            "machine": "x86_64",
+            "machine": machine,
         }
         self.surveys[host].update(system=found, packages={}, slurm=None, slurm_on_offer=None)
 
@@ -89,6 +102,34 @@ class Cluster:
         survey = self.surveys[host]
         survey["packages"] = dict.fromkeys(platforms.find(survey["system"]).every_package(), f"{release}.5-4")
         survey["slurm"] = {"path": "/usr/sbin/slurmd", "version": f"{release}.5"}
+
+    def file(self, name, text):
+        (self.folder / name).write_text(text)
+        return name
+
+    def use_repository(self, version="24.11.5", **given):
+        key = self.file("key.asc", PUBLIC_KEY)
+        usual = {"url": "https://repo.example.org/slurm", "key": key, "version": version}
+        self.settings["slurm_repository"] = {**usual, **given}
+
+    def use_bundle(self, version="24.11.5", labels=("debian-13-x86_64",)):
+        """The head of a bundle of that build, or with no version, of the distribution's Slurm."""
+        asked = {**self.settings, "slurm_bundle": None, "slurm_source": version and {"version": version}}
+        made, held = origin.read(asked, None), {}
+        for label in labels:
+            built = f"{version}-1.weft1.{made.key(label)[:8]}"
+            versions = dict.fromkeys(("slurm", "slurm-smd"), built) if version else {}
+            details = {"mark": made.mark, "slurm_version": version, "versions": versions}
+            held[label] = {"name": f"bundle-{label}", "member": label, "sha256": "0", "details": details}
+        head = json.dumps({"format": 1, "repositories": held, "files": dict.fromkeys(held, "0")}).encode()
+        member = tarfile.TarInfo("manifest.json")
+        member.size = len(head)
+        with tarfile.open(self.folder / "bundle.tar", "w") as archive:
+            archive.addfile(member, io.BytesIO(head))
+        self.settings["slurm_bundle"] = "bundle.tar"
+
+    def origin(self):
+        return origin.read(self.settings, lambda _, name: self.folder / name)
 
     def intent(self, limit=None):
         playing = list(self.surveys) if limit is None else limit
@@ -106,7 +147,11 @@ class Cluster:
             for host, request in wanted.survey_requests()
             if host not in down
         }
-        return View(wanted, surveys)
+        source = self.origin()
+        hosts = (self.builders or wanted.controllers[:1]) if source.needs_builder else []
+        listed = {host: {"ansible_host": host, "in_run": limit is None or host in limit} for host in hosts}
+        answered = {host: self.surveys[host] for host in hosts if host not in down}
+        return View(wanted, surveys, Builders(source, answered, listed))
 
     def plan(self, limit=None, down=(), key=None, prepared=False):
         return plan.make(self.view(limit, down), key, prepared=prepared)
@@ -118,6 +163,33 @@ class Cluster:
         with pytest.raises(Refused) as caught:
             self.plan(**how)
         return str(caught.value)
+
+    def publish(self, **how):
+        """Let the builders do their part, and plan again as site.yml does."""
+        made = self.plan(**how)
+        for host in made.stages["publish"]:
+            build, unpack = made.builders[host]["build"], made.builders[host]["unpack"]
+            details = build and {"package_version": f"{build['version']}-1.weft1.{build['key'][:8]}"}
+            name = build["key"] if build else unpack["name"]
+            self.surveys[host]["repositories"][name] = {**(details or {}), "public_key": PUBLIC_KEY}
+        return self.plan(**how) if made.stages["publish"] else made
+
+    def deploy(self, **how):
+        """Converge, with the repository files written and the planned packages installed."""
+        self.publish(**how)
+        made = self.converge(**how)
+        for host, entry in made.hosts.items():
+            survey = self.surveys[host]
+            if entry["repository"]:
+                spec = from_arguments(entry["repository"])[0]
+                survey["daemons"][spec.name] = {"digest": spec.digest}
+            for package in entry["packages"]:
+                name, version = re.fullmatch(r"(.+?)(?:[=-](\d.*))?", package).groups()
+                version = (version or "24.11.5-4").replace("*", "1")
+                survey["packages"][name] = version
+                if "slurm" in name:
+                    survey["slurm"] = {"path": "/usr/sbin/slurmd", "version": version.partition("-")[0]}
+        return made
 
     def converge(self, **how):
         """Plan, and leave the surveys as the next run would find them."""
@@ -132,8 +204,8 @@ class Cluster:
             )
         for host in made.hosts:
             running = {"digest": "a digest", "active": True, "answers": True}
-            self.surveys[host]["daemons"] = dict.fromkeys(
-                ("munge", "slurmctld", "slurmd", "slurmdbd"), running
+            self.surveys[host]["daemons"].update(
+                dict.fromkeys(("munge", "slurmctld", "slurmd", "slurmdbd"), running)
             )
         return made
 
@@ -146,6 +218,16 @@ def build():
 @pytest.fixture
 def cluster():
     return Cluster()
+
+
+@pytest.fixture
+def bare(tmp_path):
+    """No host has any package yet."""
+    made = Cluster()
+    made.folder = tmp_path
+    for host in made.surveys:
+        made.system(host, "debian", "13")
+    return made
 
 
 @pytest.fixture
