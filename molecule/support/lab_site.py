@@ -125,7 +125,8 @@ class Site:
     def run(self, *arguments, playbook="weft.hpc.site", code=0):
         process = self._start(playbook, arguments)
         output = process.communicate()[0]
-        assert process.returncode == code, output
+        print(output)
+        assert process.returncode == code
         assert "Traceback" not in output, output
         assert "DEPRECATION" not in output, output
         return Run(process.returncode, output)

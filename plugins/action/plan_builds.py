@@ -16,6 +16,12 @@ class ActionModule(LocalAction):
     def act(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         builders = store.builders()
         refuse_if(builders.problems(builders.by_label))
+        if store.get("run", "purpose") == "bundle":
+            refuse_if(
+                f"{host}: did not answer, or --limit leaves it out, and the bundle might lack its system."
+                for host in builders.listed
+                if host not in builders.surveys
+            )
         work = builders.work(builders.by_label)
         for host, entry in work.items():
             store.put("builder", host, entry)

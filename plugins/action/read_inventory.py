@@ -30,7 +30,12 @@ class ActionModule(LocalAction):
         self.warn(found.warnings)
         find = partial(local_files.find, task_vars)
         source = origin.read(found.settings, find, use_bundle=purpose == "cluster")
+        if found.settings["slurm_build_patches"] and not source.build:
+            self.warn(
+                ["slurm_build_patches: not applied in this run, which builds nothing from slurm_source."]
+            )
         store.put("run", "origin", asdict(source))
+        store.put("run", "purpose", purpose)
         store.put("run", "bundle_path", found.settings["slurm_build_bundle_path"])
 
         requests: dict[str, dict[str, Any]] = {}

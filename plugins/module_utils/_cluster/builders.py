@@ -30,7 +30,7 @@ class Builders:
             for host, survey in self.surveys.items()
             if not platforms.find(survey["system"])
         )
-        return {platforms.label(survey["system"]): host for host, survey in reversed(self.surveys.items())}
+        return {platforms.label(survey["system"]): host for host, survey in [*self.surveys.items()][::-1]}
 
     def name(self, label: str) -> str:
         """The repository that hosts of this kind install from."""

@@ -24,6 +24,7 @@ _URL = r"https?://(?!/)[^\s\"'#\[\]]+"
 _URL_RULE = "must start with http:// or https://, and hold no space, quote, bracket or #."
 # A folder, or a suite with its components. Any other line makes apt refuse all of a host's sources.
 _SUITE = r"[\w./-]*/|[\w./-]*\w( +[\w./-]+)+"
+_LOGIN = r"https?://([^/]*|[^/]*:(?!\d+/).*)@"
 PATCH_LIMIT = 16 * 1024 * 1024
 
 
@@ -52,7 +53,7 @@ class Origin:
             inputs = {**self.build, "source": self.build["sha256"] or self.build["source"]}
             inputs["patches"] = [patch["base64"] for patch in self.build["patches"]]
             return _digest(inputs)
-        return self.version
+        return str(self.site.get("pin", ""))
 
     def key(self, label: str) -> str:
         """Names the build for one system and architecture."""
@@ -108,6 +109,8 @@ def _own_build(settings: Mapping[str, Any], find: Find) -> Origin:
         source = place or DOWNLOAD.format(version)
         if not re.fullmatch(_URL, source):
             raise Refused(f"slurm_source.url: {_URL_RULE} For a file, give path.")
+        if re.match(_LOGIN, source):
+            raise Refused("slurm_source.url: holds a login, which would be logged. Fetch it, and give path.")
     build = {
         "source": source,
         "sha256": checksum or None,
@@ -132,10 +135,13 @@ def _site_repository(given: Mapping[str, Any], find: Find) -> Origin:
     refuse_if(
         f"slurm_repository.{key}: is missing." for key in ("url", "key", "version") if not given.get(key)
     )
-    version = _checked_version("slurm_repository", given["version"])
+    version, _, release = given["version"].partition("-")
+    _checked_version("slurm_repository", version)
+    if not re.fullmatch(r"[\w.+~-]*", release, re.ASCII):
+        raise Refused("slurm_repository.version: write a release as its packages do, such as 24.11.5-2.el9.")
     if not re.fullmatch(_URL, given["url"]):
         raise Refused(f"slurm_repository.url: {_URL_RULE}")
-    if re.match(r"https?://([^/]*|[^/]*:(?!\d+/).*)@", given["url"]):
+    if re.match(_LOGIN, given["url"]):
         raise Refused(
             "slurm_repository.url: holds a login, which every user of every host could read. Leave it out, "
             "and let the server admit the hosts by address. apt also reads logins from /etc/apt/auth.conf.d."
@@ -148,4 +154,5 @@ def _site_repository(given: Mapping[str, Any], find: Find) -> Origin:
         raise Refused(
             "slurm_repository.key: must be a public key alone, as `gpg --export --armor` writes it."
         )
-    return Origin(version, site={"url": given["url"], "suite": suite, "public_key": key})
+    pin = f"{version}-{release or '*'}"
+    return Origin(version, site={"url": given["url"], "suite": suite, "public_key": key, "pin": pin})

@@ -62,18 +62,21 @@ def _versions(view: View) -> Findings:
     for host, survey in view.surveys.items():
         release, roles = view.release(host), view.intent.hosts[host].roles
         supply, installed = view.supplies[host], view.installed(host)
+        # The saved state and the database outlive their packages.
+        recorded = {"controller", "dbd"} & set(roles) and view.stored.get(host, {}).get("slurm")
+        before = installed or (Release.parse(recorded) if recorded else None)
         has = f"{'has' if installed == release else 'would get'} Slurm {release}"
         beside = f"{controller} on {view.primary}"
         offered = supply.on_offer and Release.parse(supply.on_offer)
         packaged = {supply.platform.base, *(_DEBIAN_BASE if supply.version else ())} & set(survey["packages"])
         if release < OLDEST:
             yield host, f"{has}, and Weft needs {OLDEST} or newer. Upgrade it first."
-        elif survey["slurm"] and not packaged and not survey["half_installed"]:
+        elif survey["slurm"] and (supply.is_forsaken or not packaged) and not survey["half_installed"]:
             remedy = "Remove it first, or set the slurm_source or slurm_repository that it came from."
             yield host, f"{survey['slurm']['path']} is not from the distribution's packages. {remedy}"
-        elif installed not in (None, release) and (view.controller["has_state"] or view.controller["active"]):
+        elif before not in (None, release) and view.in_use:
             remedy = "site.yml never changes a running cluster's feature release: that is upgrade.yml's work."
-            yield host, f"has Slurm {installed}, and the inventory asks for {supply.version}. {remedy}"
+            yield host, f"{'has' if installed else 'had'} Slurm {before}, and would get {release}. {remedy}"
         elif offered and offered != release:
             yield host, f"{has}, and installing its missing packages would move it to {offered}."
         elif "controller" in roles and release != controller:

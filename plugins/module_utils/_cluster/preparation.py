@@ -86,9 +86,7 @@ def _add_builds(plan: Plan, view: View) -> None:
         lacking = {view.supplies[host].label for host in view.reached if plan.hosts[host]["packages"]}
         labels = {view.supplies[host].label for host in view.reached}
         problems += builders.problems(lacking)
-        plan.builders = builders.work(
-            label for label in labels if label in lacking or builders.published(label)
-        )
+        plan.builders = builders.work(labels)
     refuse_if(problems)
     for host, work in plan.builders.items():
         # On a host of the cluster, preparing it opens the firewall.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +19,11 @@ _APT_KEY = "/etc/apt/keyrings/weft-slurm.asc"
 _APT_LIST = "/etc/apt/sources.list.d/weft-slurm.list"
 _APT_ALONE = "/var/lib/weft/apt/apt.conf"
 _APT_LISTS = "/var/lib/weft/apt/lists"
+_APT_DIRECT = "/etc/apt/apt.conf.d/90weft-slurm"
+_APT_PINS = "/etc/apt/preferences.d/weft-slurm"
 _RPM_KEY = "/etc/pki/rpm-gpg/RPM-GPG-KEY-weft-slurm"
+_DNF_REPO = "/etc/yum.repos.d/weft-slurm.repo"
+_PATHS = {"apt": (_APT_KEY, _APT_LIST, _APT_DIRECT, _APT_PINS, _APT_ALONE), "dnf": (_RPM_KEY, _DNF_REPO)}
 
 
 @dataclass(frozen=True)
@@ -53,12 +58,17 @@ class Supply:
         bundled = self._bundled.get("versions", {}).get(self.platform.base)
         return self.version or bundled or self.survey["slurm_on_offer"]
 
+    @property
+    def is_forsaken(self) -> bool:
+        """Whether the host has a build of ours that the inventory no longer asks for."""
+        return not self.version and ".weft" in self.survey["packages"].get(self.platform.base, "")
+
     def is_current(self, package: str) -> bool:
         installed = self.survey["packages"].get(package)
         if installed is None or not self.version:
             return installed is not None
         if self.builders.origin.site:
-            return bool(installed.rpartition(":")[2].startswith(f"{self.version}-"))
+            return fnmatchcase(installed.rpartition(":")[2], self.builders.origin.site["pin"])
         # The release of a build carries the start of its key.
         return f".{self.builders.origin.key(self.label)[:8]}" in installed
 
@@ -75,7 +85,7 @@ class Supply:
         if not self.version or not self._repository:
             return None
         if self.builders.origin.site:
-            return f"{self.version}-*"
+            return str(self.builders.origin.site["pin"])
         return str(self._repository.get("package_version") or self._bundled["versions"][self.platform.base])
 
     def install(self, roles: list[str], others: list[str]) -> Entry:
@@ -99,11 +109,14 @@ class Supply:
         }
 
     def _files_to_write(self) -> Entry | None:
-        if not self._repository:
+        manager, origin = self.platform.manager, self.builders.origin
+        wanted: Entry = {"files": []}
+        if self._repository:
+            wanted = (self._apt if manager == "apt" else self._dnf)(self._repository)
+        elif origin.needs_builder or FILES not in self.survey["daemons"]:
             return None
-        wanted = (
-            self._apt(self._repository) if self.platform.manager == "apt" else self._dnf(self._repository)
-        )
+        kept = {file["path"] for file in wanted["files"]}
+        wanted["files"] += [{"path": path, "state": "absent"} for path in _PATHS[manager] if path not in kept]
         arguments = {"name": FILES, "service": False, "directories": [], **wanted}
         in_line = self.survey["daemons"].get(FILES, {}).get("digest") == from_arguments(arguments)[0].digest
         return None if in_line else arguments
@@ -113,14 +126,14 @@ class Supply:
         files = [{"path": _APT_KEY, "content": repository["public_key"]}, _file(_APT_LIST, source)]
         if "server" in repository:
             direct = f'Acquire::http::Proxy::{repository["server"].strip("[]")} "DIRECT";'
-            files.append({"path": "/etc/apt/apt.conf.d/90weft-slurm", "content": direct + "\n"})
+            files.append({"path": _APT_DIRECT, "content": direct + "\n"})
         if self._exact:
             # Above 1000 a pin even goes back to an older version; below 0 one is never installed.
             pins = [
                 f"Package: slurm-smd*\nPin: version {self._exact}\nPin-Priority: 1001",
                 "Package: slurm-smd* slurm-wlm*\nPin: version *\nPin-Priority: -1",
             ]
-            files.append(_file("/etc/apt/preferences.d/weft-slurm", "\n\n".join(pins)))
+            files.append(_file(_APT_PINS, "\n\n".join(pins)))
         if not self.builders.origin.bundle:
             return {"files": files}
         # Offline, apt must not wait for the host's other sources, or prefer what they once listed.
@@ -140,7 +153,7 @@ class Supply:
         if self.builders.origin.bundle:
             lines += ["", "[weft-bundle]", "name=Weft's bundle", *common, "enabled=0"]
         key = {"path": _RPM_KEY, "content": repository["public_key"]}
-        return {"files": [key, _file("/etc/yum.repos.d/weft-slurm.repo", "\n".join(lines))]}
+        return {"files": [key, _file(_DNF_REPO, "\n".join(lines))]}
 
 
 def _file(path: str, text: str) -> Entry:

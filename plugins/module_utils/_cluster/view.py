@@ -62,6 +62,13 @@ class View:
         return dict(self.surveys[self.primary]["controller"])
 
     @cached_property
+    def in_use(self) -> bool:
+        """Whether a controller runs or has saved state, or a node runs a job."""
+        found = [self.surveys[host]["controller"] for host in self.intent.controllers if host in self.surveys]
+        jobs = any(survey["runs_jobs"] for survey in self.surveys.values())
+        return jobs or any(each["has_state"] or each["active"] for each in found)
+
+    @cached_property
     def reached(self) -> list[str]:
         """The hosts of this run that answered, controllers first."""
         return [host for host in self.intent.in_run if host in self.surveys]

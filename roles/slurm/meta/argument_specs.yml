@@ -134,7 +134,7 @@ argument_specs:
             description: Its armored public key, as a file on the control node.
             type: str
           version:
-            description: The version to install and pin, such as V(24.11.5).
+            description: The version to install and pin, such as V(24.11.5), or V(24.11.5-2.el9) with its release.
             type: str
           suite:
             description: For apt, the suite and components. By default V(./), a flat repository.

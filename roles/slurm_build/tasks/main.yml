@@ -8,7 +8,7 @@
     - name: Send the tarball to the builder
       ansible.builtin.copy:
         src: "{{ __slurm_build_plan.source }}"
-        dest: "{{ __slurm_build_tarball }}"
+        dest: "{{ __slurm_build_work.incoming }}/"
         mode: "0644"
         directory_mode: "0755"
       diff: false

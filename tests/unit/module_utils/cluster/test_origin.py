@@ -117,11 +117,10 @@ def test_at_sign_in_a_path_is_no_login(bare):
     assert bare.plan().hosts["n1"]["repository"]
 
 
-def test_tarballs_password_goes_only_to_the_download(bare):
+def test_password_is_kept_out_of_the_builders_journal(bare):
     bare.settings["slurm_source"] = {"url": URL.replace("//", "//me:hunter2@"), "sha256": SUM}
-    first = bare.plan()
-    assert "me:hunter2@" in first.builders["ctl"]["build"].pop("source")
-    assert "hunter2" not in repr([first, bare.publish()])
+    assert "slurm_source.url: holds a login" in bare.refusal()
+    assert "hunter2" not in bare.refusal()
 
 
 @pytest.mark.parametrize("key", ["url", "key", "version"])

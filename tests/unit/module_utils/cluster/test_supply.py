@@ -193,7 +193,7 @@ def test_running_clusters_feature_release_is_left_to_upgrade_yml(bare, first, ki
         use(bare, first)
     bare.deploy()
     use(bare, kind, version)
-    assert f"ctl,n[1-2]: has Slurm 24.11, and the inventory asks for {version}" in bare.refusal()
+    assert f"ctl,n[1-2]: has Slurm 24.11, and would get {version[:5]}" in bare.refusal()
     assert "upgrade.yml" in bare.refusal()
     new_host(bare, "n3", "slurm_compute")
     assert "upgrade.yml" in bare.refusal(limit=["n3"])
@@ -233,3 +233,43 @@ def test_bundle_is_installed_from_nothing_else(bare, version):
     plan = bare.publish()
     assert not plan.hosts["n1"]["epel"]
     assert dnf_repositories(plan)["weft-bundle"]["gpgcheck"] == "1"
+
+
+def test_release_is_kept_when_only_the_controllers_state_is_left(running):
+    running.system("ctl", "debian", "13")
+    use(running, "source", "25.05.3")
+    assert "ctl: had Slurm 24.11, and would get 25.05" in running.refusal(limit=["ctl"])
+
+
+def test_release_is_kept_when_only_a_nodes_job_shows_that_the_cluster_runs(cluster):
+    cluster.surveys["n2"]["runs_jobs"] = True
+    cluster.settings["slurm_take_over"] = True
+    use(cluster, "source", "25.05.3")
+    assert "upgrade.yml" in cluster.refusal()
+
+
+@pytest.mark.parametrize("el", [False, True])
+def test_going_back_to_the_distribution_is_refused_until_the_build_is_removed(building, el):
+    if el:
+        on_el(building)
+    building.deploy()
+    building.settings["slurm_source"] = {}
+    assert "not from the distribution's packages" in building.refusal()
+    for survey in building.surveys.values():
+        survey.update(packages={}, slurm=None, slurm_on_offer="24.11.5")
+    assert {file.get("state") for file in building.plan().hosts["n1"]["repository"]["files"]} == {"absent"}
+
+
+def test_reinstalled_builder_builds_again_though_no_host_lacks_a_package(building):
+    building.deploy()
+    building.surveys["ctl"]["repositories"] = {}
+    assert building.plan().stages["publish"] == ["ctl"]
+
+
+def test_sites_rebuild_is_installed_once_its_release_is_named(bare):
+    use(bare, "repository")
+    bare.deploy()
+    use(bare, "repository", "24.11.5-2")
+    plan = bare.plan()
+    assert "slurm-smd=24.11.5-2" in plan.hosts["n1"]["packages"]
+    assert "Pin: version 24.11.5-2\n" in files(plan)[APT_PINS]
