@@ -75,7 +75,7 @@ def manifest(path: Path) -> dict[str, Any]:
     foreign = Refused(f"{path}: is not a bundle, or its start is damaged. {_AGAIN}")
     try:
         with tarfile.open(path, "r:") as archive:
-            first = archive.next()
+            first = next(iter(archive), None)
             if not first or first.name != MANIFEST or not first.isfile() or first.size > _LARGEST_MANIFEST:
                 raise foreign
             found: dict[str, Any] = json.load(content(archive, first))
@@ -113,6 +113,8 @@ def extract(path: Path, label: str, to: Path) -> Path:
                 stream.writelines(_read(content(archive, member)))
     except OSError as error:
         raise Refused(f"{target}: could not extract the packages: {error}.") from error
+    except tarfile.TarError as error:
+        raise Refused(f"{path}: its end is cut off or damaged. {_AGAIN}") from error
     return target
 
 
