@@ -123,7 +123,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._errors import Refused
 from ..module_utils._host.commands import run
-from ..module_utils._packages import recipe
+from ..module_utils._packages import download, recipe
 from ..module_utils._packages.build import Build
 from ..module_utils._packages.workshop import Workshop
 
@@ -134,7 +134,7 @@ def main() -> None:
         argument_spec={
             "key": {"type": "str", "required": True, "no_log": False},
             "format": {"type": "str", "required": True},
-            "source": {"type": "str", "required": True},
+            "source": {"type": "str", "required": True, "no_log": True},
             "sha256": {"type": "str"},
             "version": {"type": "str", "required": True},
             "features": {"type": "list", "elements": "str", "default": []},
@@ -146,6 +146,10 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
+    # A source with no password or token in it is named in messages.
+    source = module.params["source"]
+    if download.shown(source) == source:
+        module.no_log_values.discard(source)
     try:
         build = Build(recipe.read(module.params), Workshop(run))
         outcome = build.preview() if module.check_mode else build.advance(module.params["wait"])

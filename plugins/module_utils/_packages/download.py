@@ -5,11 +5,12 @@ from __future__ import annotations
 import base64
 import hashlib
 import http.client
+import string
 import time
 import urllib.request
 from pathlib import Path
 from typing import IO
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote_to_bytes
 
 from .._errors import Refused
 from .recipe import Recipe
@@ -25,8 +26,7 @@ def shown(source: str) -> str:
     scheme, mark, rest = source.partition("://")
     if not mark:
         return source
-    host, slash, path = rest.partition("?")[0].partition("/")
-    return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"
+    return f"{scheme}://" + rest.rpartition("@")[2].partition("?")[0].partition("#")[0]
 
 
 def fetch(recipe: Recipe, target: Path) -> str:
@@ -66,11 +66,13 @@ def _download(url: str, target: Path) -> str:
 
 
 def _request(url: str) -> urllib.request.Request:
-    parts = urlsplit(url)
-    login, _, host = parts.netloc.rpartition("@")
-    request = urllib.request.Request(parts._replace(netloc=host).geturl().replace(" ", "%20"))
+    # urllib never sees the login, which its errors would quote.
+    scheme, _, rest = url.partition("://")
+    login, _, address = rest.rpartition("@")
+    request = urllib.request.Request(f"{scheme}://{quote(address, safe=string.punctuation)}")
     if login:
-        token = base64.b64encode(unquote(login).encode()).decode()
+        user, _, password = login.partition(":")
+        token = base64.b64encode(unquote_to_bytes(f"{user}:{password}")).decode()
         request.add_unredirected_header("Authorization", f"Basic {token}")
     return request
 

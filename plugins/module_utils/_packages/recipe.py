@@ -44,7 +44,7 @@ class Recipe:
     @property
     def wants_hdf5(self) -> bool:
         by_option = any(re.match(r"--with-hdf5($|=(?!no$))", option) for option in self.configure_options)
-        by_macro = self.package_format == "rpm" and "_with_hdf5" in self.rpm_macros
+        by_macro = self.package_format == "rpm" and bool(self.rpm_macros.get("_with_hdf5"))
         return "hdf5" in self.features or by_option or by_macro
 
     def release(self, now: datetime) -> str:
@@ -115,6 +115,12 @@ def _source_problems(recipe: Recipe) -> Iterator[str]:
         yield f"key: {recipe.key!r} is not a digest. Give 8 to 128 hexadecimal digits."
     if not recipe.remote and not recipe.source.startswith("/"):
         yield "source: give the tarball's full path on the builder, or an http or https URL."
+    # Such a URL is never shown, since there is no telling where its password ends.
+    if recipe.remote and (re.search(r"://.*[/?#].*@", recipe.source) or not recipe.source.isprintable()):
+        yield (
+            "source: the URL can be misread. Keep it on one line, write a password's /, ? and # "
+            "as %2F, %3F and %23, and write any @ after the host as %40."
+        )
     if recipe.sha256 is None and not recipe.remote:
         yield "sha256: a tarball given by its path needs a checksum. Give the one that sha256sum prints."
     if recipe.sha256 is not None and not re.fullmatch(r"[0-9a-f]{64}", recipe.sha256):
