@@ -7,14 +7,17 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from .._errors import Refused
-from .._host.commands import Runner
+from .._host.commands import Result, Runner
 from .recipe import Patch
 
 
 def unpack(tarball: Path, name: str, version: str, work: Path, run: Runner) -> Path:
     """Unpack the tarball called `name` into `work`/slurm-VERSION, whatever its own top folder."""
     unpacked = work / "unpacked"
-    done = run(["tar", "-xf", str(tarball), f"--one-top-level={unpacked}", "--no-same-owner"], timeout=600)
+    # Not tar's --one-top-level, which cannot make hard links.
+    if not (done := run(["mkdir", str(unpacked)])).ok:
+        raise Refused(f"The user who builds cannot write to {work}. Mend that, and run again. {done.said}")
+    done = run(["tar", "-xf", str(tarball), "-C", str(unpacked), "--no-same-owner"], timeout=600)
     if not done.ok:
         raise Refused(
             f"{name}: it cannot be unpacked, so it is cut off or is no tarball. Fetch it again. tar said:\n"
@@ -54,25 +57,27 @@ def replace(text: str, pattern: str, new: Callable[[re.Match[str]], str], place:
 
 
 def apply(patches: Sequence[Patch], tree: Path, scratch: Path, run: Runner) -> None:
-    """Apply the patches in order, each by way of the file `scratch`."""
+    """Apply the patches in order, each by way of the file `scratch`. A failure spoils the tree."""
     command = ["patch", "-p1", "--batch", "--forward", "--binary", "--no-backup-if-mismatch"]
     command += ["-d", str(tree), "-i", str(scratch)]
+
+    def attempt(data: bytes, *options: str) -> Result:
+        scratch.write_bytes(data)
+        scratch.chmod(0o644)
+        return run([*command, *options], timeout=120)
+
     for patch in patches:
         if not patch.data.strip():
             raise Refused(f"The patch {patch.name} is empty. Fetch it again, or leave it out.")
         whole = patch.data if patch.data.endswith(b"\n") else patch.data + b"\n"
-        complaints = []
+        plain = whole.replace(b"\r\n", b"\n")
         # CRLF is nearly always an editor's doing, but it may be the patched file's own.
-        for data in dict.fromkeys((whole.replace(b"\r\n", b"\n"), whole)):
-            scratch.write_bytes(data)
-            scratch.chmod(0o644)
-            done = run([*command, "--dry-run"], timeout=120)
-            if done.ok and (done := run(command, timeout=120)).ok:
-                break
-            complaints.append(done.said)
-        else:
+        # A dry run decides only that, since it fails a series of commits that build on each other.
+        own_crlf = plain != whole and not attempt(plain, "--dry-run").ok and attempt(whole, "--dry-run").ok
+        done = attempt(whole if own_crlf else plain)
+        if not done.ok:
             raise Refused(
                 f"The patch {patch.name} does not apply to {tree.name} with -p1. Use one made for this "
                 "version, or leave it out if the version has it already. patch said:\n"
-                + "\n".join(complaints[0].splitlines()[-20:])
+                + "\n".join(done.said.splitlines()[-20:])
             )
