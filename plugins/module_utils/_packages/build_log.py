@@ -14,6 +14,8 @@ _ERROR = re.compile(
     r"\berror:|undefined reference|multiple definition|\bld: cannot|^ERROR\b|^E: "
     r"|No space left on device|: (?:command )?not found$|^\s+\S.* is needed by |^\s+File not found"
 )
+# Configure's questions, the shell's trace, and the source lines that gcc quotes under a warning.
+_QUOTED = re.compile(r"checking |\+ | *\d+ \| ")
 # Make repeats this at each level. It is shown only when nothing else says more.
 _MAKE = re.compile(r"^g?make(?:\[\d+\])?: \*\*\*")
 
@@ -34,7 +36,7 @@ def progress(log: str, seconds: float) -> str:
 def errors(log: str) -> str:
     """The first complaints of the compiler, the linker or the packager; else the log's end."""
     lines = [line.rstrip() for line in log.splitlines() if line.strip()]
-    found = [line for line in lines if _ERROR.search(line) and not line.startswith(("checking ", "+ "))]
+    found = [line for line in lines if _ERROR.search(line) and not _QUOTED.match(line)]
     stop = next((number for number, line in enumerate(lines) if _MAKE.match(line)), None)
     if stop is not None and not set(found) & set(lines[:stop]):
         found = lines[max(stop - 5, 0) : stop + 1] + found

@@ -18,7 +18,11 @@ DBL_MIN = "2.2250738585072013830902327173324040642192159804623318306e-308"
 _HDF5 = ("bin/h5cc", "bin/h5pcc", "include/hdf5.h", "include/hdf5/*/hdf5.h")
 _COMPILER_SETTINGS = ("CC", "CXX", "CPP", "GCC_EXEC_PREFIX", "COMPILER_PATH", "CONDA_PREFIX", "LOADEDMODULES")
 
-_NOT_CODE = r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
+_NOT_CODE = (
+    r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
+    # The preprocessor wants a name here, not a value.
+    r"|(?:#\s*(?:ifn?def|undef)\s+|\bdefined\b[\s(]*)DRL_MIN\b"
+)
 _DEFINITION = re.compile(r"#\s*define\s+DRL_MIN\b|\b(?:double|float)\s+(?:const\s+)?DRL_MIN\s*=")
 # A declaration is what turns the compiler's "undeclared" into the linker's "undefined reference".
 _USE = re.compile(rf"({_NOT_CODE})|(\bextern\b[\w \t]+\bDRL_MIN\s*;)|\bDRL_MIN\b", re.DOTALL)
