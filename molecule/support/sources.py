@@ -8,6 +8,10 @@ from pathlib import Path
 from lab_site import CHECKOUT
 
 VERSION = "24.11.5"
+QUICK = {
+    "slurm_build_cflags": "-O0",
+    "slurm_build_configure_options": ["--disable-static", "--disable-debug"],
+}
 
 
 @cache

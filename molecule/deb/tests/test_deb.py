@@ -2,7 +2,7 @@
 
 import pytest
 from lab_site import Site, eventually, lab, on, sh
-from sources import VERSION, named, tarball
+from sources import QUICK, VERSION, named, tarball
 
 PATCH = """--- a/src/sinfo/opts.c
 +++ b/src/sinfo/opts.c
@@ -20,8 +20,8 @@ def site(tmp_path):
         tmp_path,
         {"slurm_controllers": ["ctl"], "slurm_compute": ["n1"], "slurm_login": ["n2"]},
         slurm_source=named(tarball()),
-        slurm_build_cflags="-O0",
         slurm_build_patches=["site.patch"],
+        **QUICK,
     )
 
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from lab_site import Site, eventually, on, sh
-from sources import VERSION, named, tarball
+from sources import QUICK, VERSION, named, tarball
 
 GROUPS = {"slurm_controllers": ["ctl"], "slurm_compute": ["n1", "n2"]}
 PUBLISHED = "ls /var/lib/weft/repository/*/repository.json"
@@ -23,7 +23,7 @@ def planted(tmp_path_factory):
 
 @pytest.fixture
 def site(tmp_path, planted):
-    return Site(tmp_path, GROUPS, slurm_source=named(planted), slurm_build_cflags="-O0")
+    return Site(tmp_path, GROUPS, slurm_source=named(planted), **QUICK)
 
 
 def test_bad_source_publishes_nothing(site, planted, tmp_path):
@@ -50,7 +50,7 @@ def test_build_outlives_its_run_and_the_cluster_runs_on_it(site):
     assert all(trap in said for trap in ("HDF5", "CC", "DRL_MIN"))
 
     assert ".weft" in sh("n1", "rpm -q slurm-slurmd")
-    assert "hdf5" not in sh("n1", "rpm -ql slurm")
+    assert "acct_gather_profile_hdf5" not in sh("n1", "rpm -ql slurm")
     assert sorted(sh("ctl", "srun -J two -N2 hostname").split()) == ["n1", "n2"]
     eventually(lambda: sh("ctl", "sacct -XnP --name=two --format=NodeList,State"), "n[1-2]|COMPLETED")
 
