@@ -21,6 +21,7 @@ def site(tmp_path):
         {"slurm_controllers": ["ctl"], "slurm_compute": ["n1"], "slurm_login": ["n2"]},
         slurm_source=named(tarball()),
         slurm_build_patches=["site.patch"],
+        slurm_build_features=["pmix", "ucx", "hwloc", "lua", "jwt", "slurmrestd", "cgroupv2"],
         **QUICK,
     )
 
