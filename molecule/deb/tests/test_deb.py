@@ -31,6 +31,8 @@ def test_version_without_debian_folder_is_refused(site):
 
 
 def test_own_packages_replace_the_distributions_under_a_running_job(site):
+    # The lab holds libmariadb3 back, and the builder needs headers of the same version.
+    sh("ctl", "sed -i '1s/$/ libmariadb-dev/' /etc/apt/preferences.d/libmariadb3")
     site.but(slurm_source=None).run()
     job = sh("ctl", "sbatch --parsable --no-requeue -o /dev/null --wrap 'sleep 3600'")
     eventually(lambda: sh("ctl", "squeue -ho %T"), "RUNNING")
