@@ -1,0 +1,5 @@
+---
+rdma_manage: true
+rdma_modules: []
+rdma_sysctl: {}
+rdma_topology: true
