@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import re
 import sys
 from collections.abc import Sequence
 
 from . import containers, image, source
+from .fabric.layout import RATES
 from .hosts import MAX_NODES
 from .system import LabError
 
@@ -17,6 +19,30 @@ def _node_count(text: str) -> int:
     return int(text)
 
 
+def _error_count(text: str) -> str:
+    if not re.fullmatch("[0-9]{1,5}", text) or not 1 <= int(text) <= 65535:
+        raise argparse.ArgumentTypeError(f"give a whole number from 1 to 65535, not {text!r}")
+    return text
+
+
+def _rate(text: str) -> str:
+    return next((rate for rate in RATES if rate.lower() == text.lower()), text)
+
+
+def _add_faults(parser: argparse.ArgumentParser) -> None:
+    faults = parser.add_subparsers(dest="fault", required=True)
+    pull = faults.add_parser("pull", help="pull a cable, or all those of a switch")
+    plug = faults.add_parser("plug", help="put it back")
+    rate = faults.add_parser("rate", help="have a link train again, to another width or speed")
+    errors = faults.add_parser("errors", help="add symbol errors to a port's counter")
+    faults.add_parser("reset", help="plug every cable, at full rate, and zero the counters")
+    for fault in (pull, plug, rate, errors):
+        fault.add_argument("place", metavar="NAME[:PORT]", help="a host or a switch, as in n1 or leaf1:35")
+    rate.add_argument("value", type=_rate, choices=RATES)
+    errors.add_argument("value", type=_error_count, metavar="N")
+    parser.set_defaults(place="", value="")
+
+
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/lab", description="A cluster of containers to try Weft on.")
     actions = parser.add_subparsers(dest="action", required=True)
@@ -25,6 +51,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     up.add_argument(
         "--spare", type=_node_count, default=0, metavar="N", help="further hosts, in no Slurm group"
     )
+    up.add_argument("--fabric", action="store_true", help="give the hosts a simulated InfiniBand fabric")
+    _add_faults(actions.add_parser("fabric", help="break or mend the simulated fabric"))
     execute = actions.add_parser("exec", help="run a command, or one quoted shell line, as root on a host")
     stop = actions.add_parser("stop", help="power a host off")
     start = actions.add_parser("start", help="power a host on, and wait for SSH")
@@ -50,6 +78,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         del arguments.command[0]
     if arguments.action == "up" and arguments.nodes + arguments.spare > MAX_NODES:
         up.error(f"--nodes and --spare may come to {MAX_NODES} at most")
+    if arguments.action == "up" and arguments.fabric and arguments.os not in image.SUITES:
+        up.error(f"--fabric needs --os {' or '.join(image.SUITES)}")
     if arguments.action == "exec" and not arguments.command:
         execute.error("give a command, as in: tools/lab exec ctl sinfo")
     return arguments
@@ -61,7 +91,9 @@ def main(argv: Sequence[str]) -> int:
         if arguments.action == "exec":
             return containers.execute(arguments.host, arguments.command)
         if arguments.action == "up":
-            containers.up(arguments.nodes, arguments.os, arguments.spare)
+            containers.up(arguments.nodes, arguments.os, arguments.spare, with_fabric=arguments.fabric)
+        elif arguments.action == "fabric":
+            containers.change_fabric([arguments.fault, arguments.place, arguments.value])
         elif arguments.action == "stop":
             containers.stop(arguments.host)
         elif arguments.action == "start":

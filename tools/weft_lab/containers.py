@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import hosts, image, mirrors, ssh
+from .fabric import container as fabric
 from .hosts import Host
 from .system import CHECKOUT, FILES, LabError, attempt, podman, podman_command
 
@@ -32,16 +33,23 @@ OPTIONS = (
 )
 
 
-def up(nodes: int, system: str, spare: int = 0) -> None:
+def up(nodes: int, system: str, spare: int = 0, *, with_fabric: bool = False) -> None:
     built = image.ensure(system)
+    if with_fabric:
+        built = fabric.image(built)
     down()
     podman("network", "create", "--disable-dns", f"--subnet={hosts.SUBNET}", f"--opt=mtu={_mtu()}", NETWORK)
     names = hosts.etc_hosts(mirrors.addresses(built))
     shared = {"etc/hosts": names, "root/.ssh/authorized_keys": ssh.public_key()}
     cluster = hosts.cluster(nodes + spare)
+    program = [built, image.BOOT]
+    if with_fabric:
+        fabric.start(built, [f"--network={NETWORK}", f"--label={LABEL}"], nodes + spare)
+        program = [fabric.MOUNT, built, fabric.BOOT, image.BOOT]
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda host: _boot(host, built, shared), cluster))
+        list(pool.map(lambda host: _boot(host, program, shared), cluster))
         list(pool.map(_wait_for, cluster))
+    _settle()
     INVENTORY.parent.mkdir(parents=True, exist_ok=True)
     INVENTORY.write_text(hosts.inventory(nodes, ssh.KEY, ssh.SOCKETS, ssh.OPTIONS, spare), encoding="utf-8")
     print(f"The lab is up on {system}: {' '.join(host.name for host in cluster)}")
@@ -54,6 +62,7 @@ def down() -> None:
         podman("rm", "--force", "--time=0", *present)
     if attempt(podman_command("network", "exists", NETWORK)).returncode == 0:
         podman("network", "rm", NETWORK)
+    fabric.remove_volume()
     INVENTORY.unlink(missing_ok=True)
 
 
@@ -61,6 +70,7 @@ def stop(name: str) -> None:
     host, _ = _find(name)
     ssh.hang_up(host)
     podman("stop", "--time=10", host.container)
+    _settle()
 
 
 def start(name: str) -> None:
@@ -69,12 +79,19 @@ def start(name: str) -> None:
         ssh.hang_up(host)
         podman("start", host.container)
     _wait_for(host)
+    _settle()
 
 
 def isolate(names: Sequence[str]) -> None:
     """Cut hosts off from all but the lab's subnet, until the next `up`."""
     for host in [_running(name) for name in names]:
         podman("exec", "--interactive", host.container, "sh", stdin=(FILES / "isolate").read_bytes())
+
+
+def change_fabric(words: Sequence[str]) -> None:
+    if _states().get(fabric.NAME) != "running":
+        raise LabError("there is no simulated fabric. Run `tools/lab up --fabric`.")
+    print(fabric.ask(words), end="")
 
 
 def execute(name: str, command: Sequence[str]) -> int:
@@ -87,6 +104,12 @@ def argv_for(command: Sequence[str]) -> list[str]:
     """A single argument with white space in it is a shell line; anything else is an argv."""
     is_line = len(command) == 1 and re.search(r"\s", command[0])
     return ["sh", "-c", *command] if is_line else [*command]
+
+
+def _settle() -> None:
+    """Wait until the fabric, if there is one, shows which hosts have power."""
+    if fabric.NAME in _states():
+        print(fabric.ask(["settle"]), end="")
 
 
 def _states() -> dict[str, str]:
@@ -113,10 +136,10 @@ def _running(name: str) -> Host:
     return host
 
 
-def _boot(host: Host, built: str, shared: Mapping[str, str]) -> None:
+def _boot(host: Host, program: Sequence[str], shared: Mapping[str, str]) -> None:
     identity = (f"--name={host.container}", f"--hostname={host.name}", f"--label={LABEL}")
     network = (f"--network={NETWORK}", f"--ip={host.address}", f"--mac-address={host.mac}")
-    podman("create", *identity, *network, *OPTIONS, built, image.BOOT)
+    podman("create", *identity, *network, *OPTIONS, *program)
     files = {**shared, "etc/hostname": f"{host.name}\n", "etc/machine-id": f"{uuid.uuid4().hex}\n"}
     podman("cp", "-", f"{host.container}:/", stdin=_tar(files))
     podman("start", host.container)

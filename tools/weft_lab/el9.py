@@ -2,14 +2,8 @@
 
 from __future__ import annotations
 
-import hashlib
-import sys
-import uuid
-from collections.abc import Sequence
-from pathlib import Path
-
-from . import mirrors
-from .system import FILES, attempt, podman, podman_command
+from . import layers
+from .system import FILES
 
 SCRIPTS = FILES / "el9"
 
@@ -17,30 +11,6 @@ SCRIPTS = FILES / "el9"
 def ensure(debian12: str) -> str:
     """Build the image unless it is there already, and return its name."""
     # Two layers, so that a new stand-in does not install the compilers again.
-    programs = _derive(debian12, "el9-programs", [SCRIPTS / "programs"], online=True)
+    programs = layers.derive(debian12, "el9-programs", [SCRIPTS / "programs"], online=True)
     inputs = [SCRIPTS / "disguise", SCRIPTS / "standins.py", SCRIPTS / "standins.ini"]
-    return _derive(programs, "el9", inputs, online=False)
-
-
-def name(parent: str, layer: str, inputs: Sequence[Path]) -> str:
-    digest = hashlib.sha256(b"\0".join([parent.encode(), *(path.read_bytes() for path in inputs)]))
-    return f"localhost/weft-lab-{layer}:{digest.hexdigest()[:12]}"
-
-
-def _derive(parent: str, layer: str, inputs: Sequence[Path], *, online: bool) -> str:
-    """The image that the first input, a script, makes of the parent."""
-    image = name(parent, layer, inputs)
-    if attempt(podman_command("image", "exists", image)).returncode == 0:
-        return image
-    print(f"Building the {layer} image, once.", file=sys.stderr)
-    container = f"weft-lab-image-{uuid.uuid4().hex[:8]}"
-    options = [f"--name={container}", "--pull=never", "--tmpfs=/tmp:exec,mode=1777"]
-    options.append("--network=host" if online else "--network=none")
-    if online:
-        options += [f"--add-host={host}:{address}" for host, address in mirrors.addresses(parent).items()]
-    try:
-        podman("run", *options, f"--volume={SCRIPTS}:/mnt:ro", parent, "sh", f"/mnt/{inputs[0].name}")
-        podman("commit", "--quiet", container, image)
-    finally:
-        attempt(podman_command("rm", "--force", "--time=0", container))
-    return image
+    return layers.derive(programs, "el9", inputs, online=False)

@@ -3,7 +3,7 @@ import re
 from ansible_collections.weft.hpc.plugins.module_utils._cluster import platforms
 from ansible_collections.weft.hpc.plugins.module_utils._packages import features, repository
 
-from weft_lab import el9
+from weft_lab import el9, layers
 
 
 def test_every_package_that_weft_installs_has_a_stand_in():
@@ -19,7 +19,7 @@ def test_every_package_that_weft_installs_has_a_stand_in():
 def test_another_parent_or_script_names_another_image(tmp_path):
     script = tmp_path / "script"
     script.write_text("a")
-    first = el9.name("parent", "el9", [script])
-    assert first == el9.name("parent", "el9", [script]) != el9.name("other", "el9", [script])
+    first = layers.name("parent", "el9", [script])
+    assert first == layers.name("parent", "el9", [script]) != layers.name("other", "el9", [script])
     script.write_text("b")
-    assert el9.name("parent", "el9", [script]) != first
+    assert layers.name("parent", "el9", [script]) != first
