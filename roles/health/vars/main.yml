@@ -1,0 +1,2 @@
+---
+__health_plan: "{{ lookup('weft.hpc.plan', 'host').health }}"
