@@ -1,0 +1,2 @@
+---
+__rdma_plan: "{{ lookup('weft.hpc.plan', 'host').host | default(none) }}"
