@@ -1,0 +1,233 @@
+"""Bringing one host's OpenSM into line, and back if the fabric does not show its files afterwards."""
+
+from __future__ import annotations
+
+import base64
+import re
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from ..._errors import Refused, refuse_if
+from ..._host.commands import Runner
+from ..._host.daemon.converge import Daemon
+from ..._host.daemon.diff import note
+from ..._host.daemon.records import Records
+from ..._host.daemon.spec import File, Spec
+from ..._host.files import sha256
+from ..._host.sysfs import Tree
+from ..._host.systemd import Service
+from . import managers
+from .managers import COMMAND, CONF, DROP_IN, FOLDER, PARTITIONS, POLICY, SERVICE, Claim, Tools
+from .readback import Reading, parse_fields
+
+# Longer than a manager's usual pause between two sweeps.
+SWEEP_SECONDS = 12
+RELOAD = ["systemctl", "kill", "--kill-who=main", "--signal=HUP", "--", SERVICE]
+_TABLES = ("qos", "sl2vl", "vlarb_low", "vlarb_high", "pkeys", "pkeys_all", "paths")
+_SECRET = r"^\s*(m|sm|sa|cc)_key\s"
+
+# Debian's unit starts a second unit on every port, and EL's a script that does the same. Both are
+# skipped for good if the driver is late at boot, where this one tries again.
+_UNIT = f"""[Unit]
+ConditionPathExists=
+RequiresMountsFor=/var/cache /var/log
+After=systemd-modules-load.service
+StartLimitIntervalSec=0
+
+[Service]
+Type=simple
+RemainAfterExit=no
+PIDFile=
+ExecCondition=
+ExecStart=
+ExecStart={" ".join(COMMAND)}
+ExecReload=
+ExecReload=/bin/sh -c 'kill -HUP $MAINPID'
+Restart=always
+RestartSec=5
+"""
+
+
+@dataclass
+class _Checked(Daemon):
+    """A daemon whose change is also undone when `check` refuses it."""
+
+    check: Callable[[], None] = field(default=lambda: None)
+
+    def _drive(self, action: str, spec: Spec) -> None:
+        super()._drive(action, spec)
+        if action != "none" and spec is self.spec:
+            self.check()
+
+
+@dataclass
+class OpenSM:
+    tools: Tools
+    tree: Tree
+    records: Records
+    claim: Claim
+    files: Mapping[str, str]
+    # Whether the change to opensm.conf is one that SIGHUP does not take.
+    restart: bool
+    tables: Mapping[str, Any]
+    sample: Sequence[str]
+    timeout: float
+    result: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def _service(self) -> Service:
+        return Service(SERVICE, self.tools.run)
+
+    def look(self) -> None:
+        """Refuse to go on beside a manager that is not ours."""
+        answer = self.tools.ask("smpquery", "-D", "portinfo", 0)
+        if not answer.ok:
+            raise Refused(
+                f"{self.tools.device}/{self.tools.port}: cannot look for other subnet managers: {answer.said}\n"
+                "Install infiniband-diags and load the kernel module ib_umad."
+            )
+        if parse_fields(answer.out).get("LinkState") == "Initialize" and self._had_a_manager():
+            # A port that has only just come up learns of its master at the next sweep.
+            _wait(lambda: self.tools.named() is not None, SWEEP_SECONDS)
+        refuse_if(self.claim.judge(managers.processes(self.tree), self.tools.managers())[0])
+
+    def _had_a_manager(self) -> bool:
+        neighbour = self.tools.ask("smpquery", "-D", "portinfo", f"0,{self.tools.port}", 0)
+        return parse_fields(neighbour.out).get("SMLid", "0") != "0"
+
+    def preview(self) -> dict[str, Any]:
+        # A real run would have installed the tools and loaded their driver by now.
+        if self.tools.ask("smpquery", "-D", "portinfo", 0).ok:
+            self.look()
+        result = asdict(self._daemon().preview())
+        result["diff"] += [note(f"{unit}: stop") for unit in self._replaced_units()]
+        if not result["changed"] and (differences := self._differences()):
+            result.update(_reloading(differences))
+        return {**result, **self.result}
+
+    def converge(self) -> dict[str, Any]:
+        self.look()
+        units = self._replaced_units()
+        enabled = [unit for unit in units if "@" not in unit and Service(unit, self.tools.run).status().enabled]
+        try:
+            for unit in units:
+                self._systemctl("stop", "--", unit)
+            result = asdict(self._daemon().converge())
+        except Refused:
+            for unit in units:
+                Service(unit, self.tools.run).do("start")
+            raise
+        for unit in enabled:
+            self._systemctl("disable", "--", unit)
+        if result["changed"]:
+            # The packaged units hang on network targets, which not every host reaches at boot.
+            self._systemctl("add-wants", "--", "multi-user.target", f"{SERVICE}.service")
+        if result["action"] == "none" and (differences := self._differences()):
+            self._systemctl(*RELOAD[1:])
+            self._await_fabric()
+            result.update(_reloading(differences))
+        return {**result, **self.result}
+
+    def _replaced_units(self) -> list[str]:
+        found = {each.unit for each in managers.processes(self.tree) if each.is_in_the_way(self.claim.guid)}
+        return sorted(found - {f"{SERVICE}.service"})
+
+    def _systemctl(self, *words: str) -> None:
+        result = self.tools.run(["systemctl", *words], timeout=90)
+        if not result.ok:
+            raise Refused(f"systemctl {' '.join(words)} failed. {result.said}")
+
+    def _daemon(self) -> Daemon:
+        conf = self.files[CONF]
+        header = conf.partition("\n")[0] if conf.startswith("#") else ""
+        contents, files = {DROP_IN: f"{header}\n{_UNIT}".encode()}, []
+        for name, text in self.files.items():
+            path, secret = f"{FOLDER}/{name}", bool(re.search(_SECRET, text, re.M))
+            contents[path] = text.encode()
+            files.append(
+                File(
+                    path,
+                    sha256(contents[path]),
+                    mode=0o600 if secret else 0o644,
+                    on_change="restart" if self.restart and name == CONF else "reload",
+                    secret=name == CONF,
+                    # The file that is replaced may hold a key, too.
+                    redact=_SECRET if name == CONF else None,
+                )
+            )
+        spec = Spec(
+            SERVICE,
+            files=[*files, File(DROP_IN, sha256(contents[DROP_IN]))],
+            # The directed route reaches this host's manager, be it master or standby.
+            probe=self.tools.command("sminfo", "-D", 0),
+            probe_match="SMINFO_",
+            reload=RELOAD,
+        )
+        log = managers.setting(conf, "log_file") or "/var/log/opensm.log"
+        return _Checked(spec, contents, self.records, self.tools.run, self.timeout, log, check=self._await_fabric)
+
+    def _await_fabric(self) -> None:
+        differences: list[str] = []
+
+        def agrees() -> bool:
+            differences[:] = self._differences()
+            return not differences
+
+        if not _wait(agrees, self.timeout):
+            raise Refused(f"after {self.timeout:g} s the fabric still differs from the files:", *differences)
+
+    def _differences(self) -> list[str]:
+        self.warnings = []
+        own = self.tools.local()
+        if own is None:
+            return ["OpenSM does not answer"]
+        self.result = {"state": own.state, "ports_read": [], "paths_read": 0}
+        priority = managers.setting(self.files[CONF], "sm_priority") or "0"
+        if str(own.priority) != priority:
+            return [f"it runs at priority {own.priority}, expected {priority}"]
+        if parse_fields(self.tools.ask("smpquery", "-D", "portinfo", 0).out).get("LinkState") == "Down":
+            self.warnings = [f"{self.tools.device}/{self.tools.port} has no link: OpenSM waits for one."]
+            return []
+        if own.state == "master":
+            reading = Reading(self.tools, self.claim.guid, self.tables).take(self.sample)
+            self.result.update(ports_read=reading.ports, paths_read=reading.paths)
+            # Like ports fall short alike.
+            self.warnings = reading.warnings[:3]
+            return reading.differences
+        master = self.tools.named()
+        if own.state != "standby" or master is None or master.state != "master":
+            return [f"it is {own.state}, and the fabric has no master"]
+        if master.priority < own.priority:
+            return [f"the master on port {master.guid} has not handed over. Do both have the same sm_key?"]
+        return []
+
+
+def from_arguments(given: Mapping[str, Any], tree: Tree, records: Records, run: Runner) -> OpenSM:
+    """From the arguments of the opensm module."""
+    names = () if given["files"] is None else (CONF, POLICY, PARTITIONS)
+    try:
+        files = {name: base64.b64decode(given["files"][name], validate=True).decode() for name in names}
+    except (KeyError, TypeError, ValueError):
+        raise Refused(f"files: give {', '.join(names)}, each in base64.") from None
+    refuse_if(f"tables: {part} is missing." for part in _TABLES if files and part not in given["tables"])
+    tools = Tools(run, given["device"], given["port"])
+    claim = Claim(given["guid"], given["ours"], given["top_priority"], given["take_over"])
+    rest = (given[key] for key in ("restart", "tables", "sample", "timeout"))
+    return OpenSM(tools, tree, records, claim, files, *rest)
+
+
+def _reloading(differences: list[str]) -> dict[str, Any]:
+    diff = [note(f"{SERVICE}: reload, because {'; '.join(differences)}")]
+    return {"changed": True, "action": "reload", "reasons": differences, "diff": diff}
+
+
+def _wait(done: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not done():
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(1)
+    return True
