@@ -6,10 +6,9 @@ from collections.abc import Sequence
 
 from .. import layers
 from ..system import FILES, LabError, attempt, podman, podman_command
+from .layout import ADDRESS
 
 NAME = "weft-fabric"
-# The address and the folder are also in the scripts under files/fabric.
-ADDRESS = "10.89.77.2"
 MOUNT = f"--volume={NAME}:/lab-fabric"
 BOOT = "/usr/local/lib/lab-fabric/boot"
 SCRIPTS = FILES / "fabric"

@@ -10,17 +10,18 @@ import struct
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from ..system import LabError
+from .layout import ADDRESS
 
 # Management class and attribute.
 PORT_INFO, PORT_COUNTERS = (0x01, 0x15), (0x04, 0x12)
 GET, SET = 1, 2
 
-_ADDRESS, _PORT = "127.0.0.1", 7070
+_PORT = 7070
 _PROMPT = b"sim> "
 _CONTROL = struct.Struct("=IIII64s")
 _CONNECT, _DISCONNECT, _SET_ISSM = 1, 2, 9
@@ -51,7 +52,9 @@ class Simulator:
 
     def console(self, line: str) -> str:
         assert self._process.stdin
-        self._process.stdin.write(f"{line}\n".encode())
+        # If ibsim has ended, the missing answer says so.
+        with suppress(BrokenPipeError):
+            self._process.stdin.write(f"{line}\n".encode())
         return self._answer()
 
     def _answer(self) -> str:
@@ -91,13 +94,14 @@ class Simulator:
 def _socket() -> socket.socket:
     channel = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
     channel.settimeout(_SECONDS)
-    channel.bind((_ADDRESS, 0))
+    # Not loopback: a slot keeps the source address of its first client, and the hosts come later.
+    channel.bind((ADDRESS, 0))
     return channel
 
 
 def _control(kind: int, slot: int, data: bytes = b"") -> bytes | None:
     with _socket() as channel:
-        channel.sendto(_CONTROL.pack(0xDEADBEEF, slot, kind, len(data), data), (_ADDRESS, _PORT))
+        channel.sendto(_CONTROL.pack(0xDEADBEEF, slot, kind, len(data), data), (ADDRESS, _PORT))
         _, _, answered, _, reply = _CONTROL.unpack(channel.recv(_CONTROL.size))
     return bytes(reply) if answered else None
 
@@ -113,7 +117,7 @@ def _attached(node: str) -> Iterator[socket.socket]:
             time.sleep(0.05)
         (slot,) = struct.unpack_from("=I", reply)
         try:
-            channel.connect((_ADDRESS, _PORT + 1 + slot))
+            channel.connect((ADDRESS, _PORT + 1 + slot))
             yield channel
         finally:
             _control(_DISCONNECT, slot)

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from ..hosts import cluster
 from ..system import LabError
 
+# Also in the scripts under files/fabric.
+ADDRESS = "10.89.77.2"
 DEVICE = "ibsim0"
 HEALTHY = "4xEDR"
 # PortInfo's LinkWidthEnabled, and LinkSpeedExtEnabled at either end. ibsim cannot switch the
