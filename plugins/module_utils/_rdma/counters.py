@@ -120,7 +120,8 @@ def _compare(port: Port, counts: dict[str, int | None], looks: dict[str, Look], 
             rises.append(f"{name} rose by {last.rise}")
     if rises:
         findings.problems.append(
-            f"{port.name}: has errors ({', '.join(rises)}). Reseat or replace the cable, then reset the counters."
+            f"{port.name}: has errors ({', '.join(rises)}). "
+            "Reseat or replace the cable, then reset the counters."
         )
     return findings
 

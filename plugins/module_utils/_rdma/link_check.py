@@ -125,7 +125,7 @@ def _missing(found: Sequence[Port], names: Collection[str], unused: Collection[s
 
 def _problems(port: Port, wanted: Expect) -> Iterator[str]:
     if wanted.link_layer and port.link_layer and port.link_layer != wanted.link_layer:
-        yield f"is {port.link_layer}, expected {wanted.link_layer}. Set the port's type, or declare it unused."
+        yield f"is {port.link_layer}, expected {wanted.link_layer}. Set its type, or declare it unused."
     elif port.has_link:
         yield from _speed(port, wanted)
         yield from _service(port)
@@ -169,7 +169,7 @@ def lacks_manager(port: Port) -> bool:
 
 def _service(port: Port) -> Iterator[str]:
     if lacks_manager(port):
-        yield f"is {port.state}, and no subnet manager has set it up. Start one, or check that it reaches this port."
+        yield f"is {port.state}, with no subnet manager. Start one, or check that it reaches this port."
     elif port.state in ("INIT", "ARMED"):
         yield f"is {port.state}, expected ACTIVE. Bring up {port.netdev or 'its interface'}."
     elif port.kind == "RoCE" and port.usable_gid is False:
@@ -188,9 +188,9 @@ def _pcie(port: Port, wanted: Expect) -> Iterator[str]:
     gts, width = wanted.pcie_gts or port.pcie_max_gts, wanted.pcie_width or port.pcie_max_width
     remedy = "Reseat the adapter and check its slot's settings"
     if port.pcie_width and width and port.pcie_width < width:
-        yield f"its PCIe link runs at x{port.pcie_width}, expected x{width}. {remedy}, or declare pcie_width."
+        yield f"PCIe runs at x{port.pcie_width}, expected x{width}. {remedy}, or declare pcie_width."
     if port.pcie_gts and gts and port.pcie_gts < gts:
-        yield f"its PCIe link runs at {port.pcie_gts:g} GT/s, expected {gts:g} GT/s. {remedy}, or declare pcie_gts."
+        yield f"PCIe runs at {port.pcie_gts:g} GT/s, expected {gts:g} GT/s. {remedy}, or declare pcie_gts."
 
 
 def _unknown(port: Port, wanted: Expect) -> Iterator[str]:
