@@ -42,7 +42,10 @@ TimeoutStartSec=120
 WantedBy=multi-user.target
 """
 # This covers an adapter that comes up late, and a driver that is reloaded. 32 is ARPHRD_INFINIBAND.
-_UDEV = f'ACTION=="add", SUBSYSTEM=="net", ATTR{{type}}=="32", TAG+="systemd", ENV{{SYSTEMD_WANTS}}+="{SERVICE}"\n'
+_UDEV = (
+    'ACTION=="add", SUBSYSTEM=="net", ATTR{type}=="32", '
+    f'TAG+="systemd", ENV{{SYSTEMD_WANTS}}+="{SERVICE}"\n'
+)
 _PRELUDE = """status=0
 patience=60
 there() { ip link show dev "$1" >/dev/null 2>&1; }
@@ -106,5 +109,5 @@ def recorded(text: str) -> list[dict[str, Any]]:
     except (ValueError, LookupError, TypeError):
         pass
     raise Refused(
-        f"{RECORD}: is damaged. Remove it, take the addresses of rdma_ipoib off their interfaces, and run again."
+        f"{RECORD}: is damaged. Remove it, take rdma_ipoib's addresses off their interfaces, and run again."
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .._errors import Refused, refuse_if
@@ -121,14 +121,14 @@ class Stack:
             self._must("ip", "address", "del", address, "dev", name)
         # The addresses are recorded before they are set, so that a killed run never leaves one that looks
         # foreign. The MTUs are recorded only once they are set.
-        self._record([ipoib.Link(**{**vars(link), "mtu": None}) for link in gap.links])
+        self._record([replace(link, mtu=None) for link in gap.links])
         if seen["enabled"] and not gap.links:
             self._must("systemctl", "disable", ipoib_files.SERVICE)
         self._write(gap, changing)
         for path, (service, reload) in _RELOADS.items():
-            if gap.links and (path in changing or gap.enable):
-                if self.run(["systemctl", "is-active", "--quiet", service]).ok:
-                    self._must(*reload)
+            unread = gap.links and (path in changing or gap.enable)
+            if unread and self.run(["systemctl", "is-active", "--quiet", service]).ok:
+                self._must(*reload)
         if ipoib_files.UNIT in changing:
             self._must("systemctl", "daemon-reload")
         if gap.enable:

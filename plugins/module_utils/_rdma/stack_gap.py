@@ -79,7 +79,7 @@ def _modules(gap: Gap, wanted: Wanted, seen: Seen) -> dict[str, str]:
     lacking = [name for name in names if seen["modules"].get(name) == "unavailable"]
     if lacking:
         gap.warnings.append(
-            f"cannot load the kernel modules {', '.join(lacking)}. Install the kernel's extra modules or take "
+            f"cannot load the kernel modules {', '.join(lacking)}. Install the kernel's extras or take "
             "them off the blacklist; for a container, load them on its host."
         )
     return {stack.MODULES_FILE: "".join(f"{name}\n" for name in names)}
@@ -149,7 +149,7 @@ def _unclaimed(gap: Gap, links: Sequence[ipoib.Link], seen: Seen) -> list[ipoib.
         taken = [ip for ip in (address.partition("/")[0] for address in link.addresses) if ip in holders]
         if link.name not in settled and set(link.addresses) <= set(theirs):
             gap.warnings.append(
-                f"{link.name} already has {', '.join(link.addresses)} from elsewhere, so Weft leaves it alone "
+                f"{link.name} already has {', '.join(link.addresses)} from elsewhere. Weft leaves it alone "
                 "and does not restore it at boot. Remove it there, or from rdma_ipoib."
             )
         elif master:
@@ -161,7 +161,7 @@ def _unclaimed(gap: Gap, links: Sequence[ipoib.Link], seen: Seen) -> list[ipoib.
             )
         elif taken:
             problems.append(
-                f"rdma_ipoib: {taken[0]} is on {holders[taken[0]]}, where Weft did not put it. Remove it there."
+                f"rdma_ipoib: {taken[0]} is on {holders[taken[0]]}, not by Weft's doing. Remove it there."
             )
         else:
             free.append(link)

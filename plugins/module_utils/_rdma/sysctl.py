@@ -13,7 +13,7 @@ from .._host.sysfs import Tree
 FLOOR = 16 * 2**20
 # The last number of each is the largest buffer that a socket may have.
 BUFFERS = ("net.core.rmem_max", "net.core.wmem_max", "net.ipv4.tcp_rmem", "net.ipv4.tcp_wmem")
-# At boot the last file wins: any file of the site overrides the floors, and the admin's values override those.
+# At boot the last file wins: the site's files override the floors, and rdma_sysctl overrides both.
 FLOORS_FILE = "/etc/sysctl.d/00-weft-rdma.conf"
 GIVEN_FILE = "/etc/sysctl.d/99-weft-rdma.conf"
 

@@ -115,4 +115,4 @@ def _duplicates(context: Context, addresses: Mapping[str, Sequence[ipoib.Address
             elif holder:
                 yield f"{host}: rdma_ipoib: {ip} is in use on {holder}. Choose another, or free it there."
             elif ip in holders and interfaces is not None and ip not in on_ipoib:
-                yield f"{host}: rdma_ipoib: {ip} is on an interface that is not IPoIB. Choose another address."
+                yield f"{host}: rdma_ipoib: {ip} is on an interface that is not IPoIB. Choose another."
