@@ -40,12 +40,19 @@ def _table(headings: Iterable[str], rows: Iterable[str]) -> str:
     return "\n".join([f'<div class="scroll"><table><tr>{head}</tr>', *rows, "</table></div>"])
 
 
+def _number(fault: Mapping[str, Any]) -> str:
+    drawn = f' href="#cable-{fault["number"]}"' if fault["a"] else ""
+    return f'<a class="number"{drawn}>{fault["number"]}</a>'
+
+
 def _faults(report: Mapping[str, Any]) -> Iterator[str]:
     rows = [
-        f'<tr id="fault-{fault["number"]}"><td><span class="number">{fault["number"]}</span></td>'
+        f'<tr id="fault-{fault["number"]}"><td>{_number(fault)}</td>'
         f'<td class="place">{text(fault["place"])}</td>'
         f'<td class="place"><b>{text(fault["far_end"] or "")}</b></td>'
-        f"<td>{text(', '.join(fault['kinds']))}</td><td>{text(fault['message'])}</td></tr>"
+        f"<td>{text(', '.join(fault['kinds']))}</td><td>{text(fault['message'])}"
+        + "".join(f'<div class="note">{text(sentence)}</div>' for sentence in fault["also"])
+        + "</td></tr>"
         for fault in report["faults"]
     ]
     if not rows:

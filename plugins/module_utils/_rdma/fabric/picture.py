@@ -15,7 +15,7 @@ from .report_names import end_name, natural, plain
 
 _MARGIN, _HEAD = 44, 30
 _BOX_HEIGHT, _LINE, _LETTER = 20, 23, 6.8
-_STRIP = 600
+_STRIP = 704
 _FEW_ADAPTERS = 96
 
 
@@ -38,7 +38,7 @@ def _badge(x: float, y: float, fault: Mapping[str, Any]) -> str:
     number = fault["number"]
     width = 10 + 7 * len(str(number))
     return (
-        f'<a class="badge" href="#fault-{number}"><title>{text(fault["message"])}</title>'
+        f'<a class="badge" id="cable-{number}" href="#fault-{number}"><title>{text(fault["message"])}</title>'
         f'<rect x="{x - width / 2:.0f}" y="{y - 8:.0f}" width="{width}" height="16" rx="8"/>'
         f'<text x="{x:.0f}" y="{y + 4:.0f}">{number}</text></a>'
     )
@@ -60,7 +60,7 @@ class _Picture:
         self.leaf_x = _MARGIN + (len(columns) - 1) * self.step
         self.strip_x = self.leaf_x + self.box + 20
         self.named = sum(map(len, self.plan.drops.values())) <= _FEW_ADAPTERS
-        self.cell = 150 if self.named else 25
+        self.cell = 176 if self.named else 22
         self.across = _STRIP // self.cell
 
         # Adapters on a higher switch, or on none, get rows below the leaves.
@@ -168,25 +168,34 @@ class _Picture:
             x, y = self.strip_x + place * self.cell, top + line * _LINE
             yield self._cell(cable, x, y)
             if cable.fault:
-                badges.append(_badge(x + self.cell - 7, y - 3, cable.fault))
+                badges.append(_badge(x + self.cell - 12, y - 5, cable.fault))
         yield from badges
         if not self.named:
-            names = sorted({self._short(cable) for cable in cables}, key=natural)
-            span = ", ".join(names) if len(names) < 4 else f"{names[0]}, {names[1]} … {names[-1]}"
-            yield f'<text class="note" x="{self.strip_x}" y="{y + 33}">{text(_fit(span, _STRIP))}</text>'
+            caption = text(_fit(self._caption(cables), _STRIP))
+            yield f'<text class="note" x="{self.strip_x}" y="{y + 33}">{caption}</text>'
 
-    def _short(self, cable: Cable) -> str:
-        return plain(self.hosts.get(cable.far["guid"]) or self.labels[cable.far["guid"]])
+    def _host(self, cable: Cable) -> str:
+        gone = cable.fault["hosts"] if cable.fault else ()
+        return plain(self.hosts.get(cable.far["guid"]) or next(iter(gone), ""))
+
+    def _caption(self, cables: list[Cable]) -> str:
+        hosts = [self._host(cable) for cable in cables]
+        names = sorted(set(hosts) - {""}, key=natural)
+        if len(names) > 3:
+            names = [names[0], f"{names[1]} … {names[-1]}"]
+        return ", ".join(names + [f"{hosts.count('')} with no host name"] * ("" in hosts))
 
     def _cell(self, cable: Cable, x: int, y: int) -> str:
         title = f"{end_name(cable.far, self.labels)} to {end_name(cable.near, self.labels)} {cable.rate}"
         words = str(cable.near["port"])
-        if self.named and cable.near["kind"] == "switch":
-            words += " " + _fit(self.labels[cable.far["guid"]], self.cell - 34)
-        elif self.named:
-            words = _fit(f"{self.labels[cable.near['guid']]} to {self._short(cable)}", self.cell - 12)
+        if self.named:
+            start = words if cable.near["kind"] == "switch" else f"{self.labels[cable.near['guid']]} to"
+            words = f"{start} {self.labels[cable.far['guid']]}"
+            if len(words) * _LETTER > self.cell - 8 and self._host(cable):
+                words = f"{start} {self._host(cable)}"
+            words = _fit(words, self.cell - 8)
         return (
             f'<g class="cell {_kind(cable.fault) if cable.fault else "ok"}"><title>{text(title)}</title>'
             f'<rect x="{x}" y="{y}" width="{self.cell - 3}" height="{_BOX_HEIGHT}" rx="2"/>'
-            f'<text x="{x + 4}" y="{y + 14}">{text(words)}</text></g>'
+            f'<text x="{x + 3}" y="{y + 14}">{text(words)}</text></g>'
         )

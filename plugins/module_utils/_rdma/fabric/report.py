@@ -33,7 +33,7 @@ def build(
         entry = {"number": number, **_describe(survey, fault, silent)}
         faults.append(entry)
         for host in entry["hosts"]:
-            if host in nodes and _is_to_blame(host, fault, silent):
+            if host in nodes and _is_to_blame(host, ports.get(host, ()), fault, silent):
                 reasons.setdefault(nodes[host], []).append(_reason(fault, entry))
     warnings = [plain(warning) for warning in (fabric or {}).get("warnings") or ()]
     warnings += [
@@ -62,16 +62,11 @@ def build(
 
 
 def table(report: Mapping[str, Any]) -> list[str]:
-    rows = [
-        (
-            str(fault["number"]),
-            fault["place"],
-            fault["far_end"] or "-",
-            ", ".join(fault["kinds"]),
-            fault["message"],
-        )
-        for fault in report["faults"]
-    ]
+    rows = []
+    for fault in report["faults"]:
+        number, kinds = str(fault["number"]), ", ".join(fault["kinds"])
+        rows.append((number, fault["place"], fault["far_end"] or "-", kinds, fault["message"]))
+        rows += [("", "", "", "", sentence) for sentence in fault["also"]]
     lines = []
     if rows:
         rows.insert(0, ("NO", "PORT", "FAR END", "FAULT", "DETAILS"))
@@ -100,7 +95,9 @@ def counted(report: Mapping[str, Any]) -> str:
         return f"{hosts}; no InfiniBand fabric was read."
     switches = _count(len(fabric["switches"]), "switch", "es")
     adapters = _count(sum(not adapter["aggregation"] for adapter in fabric["adapters"]), "adapter")
-    return f"{switches}, {adapters}, {_count(len(fabric['links']), 'link')}; {hosts}."
+    return f"{switches}, {adapters}, {_count(len(fabric['links']), 'link')}" + (
+        f"; {hosts}." if ports else "."
+    )
 
 
 def _count(number: int, noun: str, ending: str = "s") -> str:
@@ -119,8 +116,8 @@ def _mistakes(fabric: object, ports: Mapping[str, object]) -> Iterator[str]:
 
 def _describe(survey: Survey, fault: Fault, silent: Collection[str]) -> dict[str, Any]:
     hosts, far_end = survey.hosts_of(fault), survey.far_end(fault)
-    sentences = [fault.problem["message"]] if fault.problem else []
-    sentences += [f"{host} {problem}" for host, port in fault.ports for problem in port["problems"]]
+    said = [plain(f"{host} {problem}") for host, port in fault.ports for problem in port["problems"]]
+    sentences, also = ([fault.problem["message"]], said) if fault.problem else (said[:1], said[1:])
     if far_end and not fault.problem:
         sentences.append(f"The far end is {far_end}.")
     sentences += [
@@ -132,6 +129,7 @@ def _describe(survey: Survey, fault: Fault, silent: Collection[str]) -> dict[str
         "place": survey.place(fault),
         "far_end": far_end,
         "message": plain(" ".join(sentences)),
+        "also": also,
         "hosts": hosts,
         "a": a,
         "b": b,
@@ -142,9 +140,12 @@ def _may_be_off(host: str, fault: Fault, silent: Collection[str]) -> bool:
     return host in silent and fault.problem is not None and "vanished" in fault.problem["kinds"]
 
 
-def _is_to_blame(host: str, fault: Fault, silent: Collection[str]) -> bool:
+def _is_to_blame(host: str, ports: Sequence[Port], fault: Fault, silent: Collection[str]) -> bool:
     own = [port for name, port in fault.ports if name == host]
     if _may_be_off(host, fault, silent) or any(port.get("unused") for port in own):
+        return False
+    if not own and ports and all(port.get("guid") for port in ports):
+        # The adapter bears this host's name, but is not in it, or no longer.
         return False
     # With no subnet manager every port waits, and nothing is wrong with any node.
     return bool(fault.problem) or not all(map(_only_waits, own))

@@ -1,5 +1,6 @@
 import json
 from html.parser import HTMLParser
+from itertools import count
 
 import pytest
 from ansible_collections.weft.hpc.plugins.module_utils._errors import Refused
@@ -17,9 +18,10 @@ class Site:
         self.ports = {}
         self.nodes = {}
         self.cables = {}
+        self.serial = count(1)
 
     def device(self, kind, description):
-        guid = f"0x{len(self.fabric['switches']) + len(self.fabric['adapters']) + 1:016x}"
+        guid = f"0x{next(self.serial):016x}"
         return {"kind": kind, "guid": guid, "description": description, "port": 1, "port_guid": guid}
 
     def switch(self, description, level):
@@ -111,7 +113,8 @@ def test_a_cable_that_both_saw_is_one_fault_with_the_switch_port(kind, guid_know
     found = site.report()
     assert places(found) == [("n3 mlx5_0/1", "leaf2 port 1")]
     assert found["drain"] == {"node3": f"fabric_check: leaf2 port 1: {kind} link to n3 mlx5_0/1"}
-    assert all(words in report.table(found)[1] for words in ("n3 mlx5_0/1", "leaf2 port 1", kind, "is bad."))
+    assert all(words in report.table(found)[1] for words in ("n3 mlx5_0/1", "leaf2 port 1", kind))
+    assert report.table(found)[2].strip() == "n3 mlx5_0/1: is bad."
 
 
 def test_a_fault_that_only_the_host_saw_gets_its_far_end_by_guid():
@@ -146,6 +149,15 @@ def test_only_a_nodes_own_bad_cable_or_adapter_drains_it():
     assert places(found)[0] == ("leaf1 port 5", "spine2 port 1")
     assert (len(found["faults"]), list(found["drain"])) == (7, ["n2", "n6"])
     assert "n4 did not answer" in found["faults"][4]["message"]
+
+
+def test_an_adapter_that_only_bears_a_nodes_name_does_not_drain_it():
+    site = tree()
+    site.host("n1", site.switch("spare", 1), 1, "mlx5_9")
+    site.ports["n1"].pop()
+    site.spoil("n1 mlx5_9", "slow")
+    found = site.report()
+    assert (places(found), found["drain"]) == ([("n1 mlx5_9 port 1", "spare port 1")], {})
 
 
 def test_a_cable_between_two_hosts_is_one_fault_of_both():
@@ -187,7 +199,9 @@ def test_each_bad_cable_of_a_large_fabric_is_drawn_with_its_number():
     drawn = Page(site.report())
     assert (len(drawn.of_class("cell ok")), len(drawn.of_class("cell bad vanished"))) == (999, 1)
     assert [badge["href"] for badge in drawn.of_class("badge")] == ["#fault-1", "#fault-2"]
-    assert [attrs["id"] for _, attrs in drawn.tags if "id" in attrs] == ["fault-1", "fault-2"]
+    assert "n681, n682 … n700" in drawn.words
+    targets = {attrs["href"] for _, attrs in drawn.tags if "href" in attrs}
+    assert targets == {f"#{attrs['id']}" for _, attrs in drawn.tags if "id" in attrs}
 
 
 def test_a_switch_that_is_gone_is_still_drawn():
