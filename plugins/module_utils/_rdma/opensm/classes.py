@@ -74,7 +74,7 @@ def _clashes(one: TrafficClass, other: TrafficClass) -> list[str]:
         found.append(f"{place}: {other.name} has service_level {one.service_level} too. Give each its own.")
     elif one.virtual_lane == other.virtual_lane and (one.table, one.weight) != (other.table, other.weight):
         found.append(
-            f"{place}: shares lane {one.virtual_lane} with {other.name}, and a lane has one table and weight. "
+            f"{place}: shares lane {one.virtual_lane} with {other.name}, which has one table and weight. "
             "Make those equal, or use another virtual_lane."
         )
     if one.dscp is not None and one.dscp == other.dscp:

@@ -109,7 +109,7 @@ def _pairs(first: str, top_first: int, second: str, top_second: int, most: int) 
             a, b = integer(left), integer(right)
             if a is None or b is None or not (0 <= a <= top_first and 0 <= b <= top_second):
                 raise BadValue(
-                    f"OpenSM would misread {shown(part)}. Write {first}:{second}, with commas between entries, "
+                    f"OpenSM would misread {shown(part)}. Write {first}:{second}, separated by commas, with "
                     f"a {first} from 0 to {top_first} and a {second} from 0 to {top_second}."
                 )
             pairs.append(f"{a}:{b}")
@@ -158,9 +158,9 @@ _TABLE: list[tuple[Reader, str]] = [
     (
         _path,
         """port_prof_ignore_file* hop_weights_file* dimn_ports_file* port_search_ordering_file*
-        partition_config_file* qos_policy_file* dump_files_dir* lid_matrix_dump_file* lfts_file* root_guid_file*
-        cn_guid_file* io_guid_file* ids_guid_file* guid_routing_order_file* sa_db_file* torus_config
-        event_db_dump_file* node_name_map_name* prefix_routes_file* per_module_logging_file*""",
+        partition_config_file* qos_policy_file* dump_files_dir* lid_matrix_dump_file* lfts_file*
+        root_guid_file* cn_guid_file* io_guid_file* ids_guid_file* guid_routing_order_file* sa_db_file*
+        torus_config event_db_dump_file* node_name_map_name* prefix_routes_file* per_module_logging_file*""",
     ),
     (_log_file, "log_file*"),
     (_text, "event_plugin_name* event_plugin_options* log_prefix"),
@@ -178,13 +178,14 @@ _TABLE: list[tuple[Reader, str]] = [
     ),
     (
         _number(1, 2**32 - 1),
-        "transaction_timeout* sminfo_polling_timeout perfmgr_max_outstanding_queries* cc_max_outstanding_mads*",
+        """transaction_timeout* sminfo_polling_timeout perfmgr_max_outstanding_queries*
+        cc_max_outstanding_mads*""",
     ),
     (_number(0, 2**31 - 1), "max_wire_smps max_wire_smps2"),
     (
         _U16,
-        """m_key_lease_period max_reverse_hops* cc_sw_cong_setting_marking_rate cc_ca_cong_setting_port_control
-        cc_ca_cong_setting_control_map""",
+        """m_key_lease_period max_reverse_hops* cc_sw_cong_setting_marking_rate
+        cc_ca_cong_setting_port_control cc_ca_cong_setting_control_map""",
     ),
     (_number(1, 2**16 - 1), "console_port* perfmgr_sweep_time_s*"),
     (_U8, "log_flags sm_assigned_guid cc_sw_cong_setting_packet_size"),

@@ -28,11 +28,11 @@ class Query:
 
 def certain(rules: Sequence[Rule], partitions: Sequence[Partition]) -> list[dict[str, Any]]:
     wanted = [(_queries(rule, partitions), rule.traffic_class.service_level) for rule in rules[:_SAMPLE]]
-    for one in partitions[:_SAMPLE]:
-        wanted.append((_within(one, EVERYONE, EVERYONE, one.pkey, None), one.service_level))
+    # What no rule matches has service level 0.
+    wanted.append((_within(partitions[0], EVERYONE, EVERYONE, None, None), 0))
     found: dict[Query, int] = {}
     for queries, level in wanted:
-        query = next((query for query in queries if _answers(query, rules, partitions) == {level}), None)
+        query = next((query for query in queries if _answers(query, rules) == {level}), None)
         if query:
             found[query] = level
     return [{**vars(query), "sl": level} for query, level in found.items()]
@@ -61,7 +61,7 @@ def _ends(ports: Members, partition: Partition) -> list[str | None]:
     return list(dict.fromkeys(found))
 
 
-def _answers(query: Query, rules: Sequence[Rule], partitions: Sequence[Partition]) -> set[int]:
+def _answers(query: Query, rules: Sequence[Rule]) -> set[int]:
     """Every service level that OpenSM might give."""
     found = set()
     for rule in rules:
@@ -74,4 +74,4 @@ def _answers(query: Query, rules: Sequence[Rule], partitions: Sequence[Partition
             found.add(rule.traffic_class.service_level)
             if all(ports.has(guid) for ports, guid in ends):
                 return found
-    return found | {one.service_level for one in partitions if query.pkey in (None, one.pkey)}
+    return found | {0}

@@ -83,9 +83,9 @@ def collect(
         else:
             found[place] = rule
     rules = list(found.values())
-    if rules and rules[-1].matches_all:
-        # A rule for everything else would otherwise override the class of each partition.
-        rules[-1:-1] = [Rule(one.traffic_class, pkey=one.pkey) for one in partitions if one.traffic_class]
+    # The policy's default level overrides the service level in partitions.conf, so each needs a rule too.
+    end = len(rules) - bool(rules and rules[-1].matches_all)
+    rules[end:end] = [Rule(one.traffic_class, pkey=one.pkey) for one in partitions if one.traffic_class]
     return rules
 
 
@@ -162,12 +162,12 @@ def _ranges(value: object, base: int, most: int) -> tuple[Range, ...]:
 def lines(rules: Sequence[Rule]) -> list[str]:
     groups: dict[Members, str] = {}
     matches = []
-    # OpenSM needs a default level. Without a service level, it leaves a path that of its partition.
-    levels = {"DEFAULT": ["name: DEFAULT"]}
+    # OpenSM needs a default level. It drops the whole policy if a level has no service level.
+    levels = {"DEFAULT": ["name: DEFAULT", "sl: 0"]}
     for rule in rules:
         level = rule.traffic_class.service_level
         if rule.matches_all:
-            levels["DEFAULT"].append(f"sl: {level}")
+            levels["DEFAULT"][1] = f"sl: {level}"
             continue
         # The admin's names stay in comments, as OpenSM's lexer finds its keywords inside any word.
         name = f"L{level}"

@@ -105,7 +105,9 @@ def _overruled(settings: Mapping[str, str]) -> Iterator[str]:
 
     timeout = number("transaction_timeout", 200)
     if number("long_transaction_timeout", timeout) < timeout:
-        yield f"opensm_config.long_transaction_timeout: is below transaction_timeout. Write {timeout} or more."
+        yield (
+            f"opensm_config.long_transaction_timeout: is below transaction_timeout. Write {timeout} or more."
+        )
     lease = number("m_key_lease_period", 0)
     if lease and number("m_key_protection_level", 0) and not 0 < number("sweep_interval", 10) < lease:
         yield (
@@ -124,7 +126,7 @@ def _warnings(
     lane_keys = [key for key in raw if keys.is_lane_key(key)]
     if settings["qos"] != "TRUE":
         if declared:
-            yield "opensm_config.qos: is false, so InfiniBand ignores rdma_traffic_classes and rdma_qos_rules."
+            yield "opensm_config.qos: is false, so InfiniBand ignores the traffic classes and their rules."
         elif lane_keys:
             yield f"opensm_config: OpenSM ignores {', '.join(lane_keys)} while qos is off. Set qos: true."
     for key in lane_keys:
@@ -136,14 +138,14 @@ def _warnings(
     blocked = lanes.blocked(settings)
     if blocked:
         yield (
-            f"opensm_config: service levels {', '.join(map(str, sorted(blocked)))} go to lane 15 or to a lane "
-            "with no weight, so they carry no traffic. If programs use them, correct the sl2vl or vlarb keys."
+            f"opensm_config: service levels {', '.join(map(str, sorted(blocked)))} go to lane 15 or to a "
+            "lane with no weight, so they carry nothing. If they are in use, correct the sl2vl or vlarb keys."
         )
     for one in declared:
         if one.virtual_lane > 7 and settings["qos"] == "TRUE":
             yield (
-                f"rdma_traffic_classes.{one.name}: few ports have lane {one.virtual_lane}, and the others fold "
-                "it onto a lower one. Use a virtual_lane from 0 to 7."
+                f"rdma_traffic_classes.{one.name}: few ports have lane {one.virtual_lane}, and the others "
+                "fold it onto a lower one. Use a virtual_lane from 0 to 7."
             )
     for (key, value), text in _RISKY.items():
         if raw.get(key) == value:
