@@ -183,7 +183,8 @@ class _Reader:
     def finish(self) -> tuple[Fabric, list[str]]:
         if not self.devices:
             raise self.refuse(max(self.line, 1), "the text ends before any switch or adapter")
-        if self.ids:
+        # A switch can only have been found through a cable.
+        if self.ids or (self.current and not self.told and self.devices[self.current].kind == SWITCH):
             raise self.refuse(self.line, "the text is cut off in the middle of a device")
         warnings = self.doubts()
         owners = self.join_ports() if self.rows else {}

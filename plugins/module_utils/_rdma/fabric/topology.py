@@ -14,10 +14,10 @@ from typing import Any
 
 from ..._errors import Refused
 from ..._slurm import hostlist
+from ..._slurm.values import HEADER
 from .model import ADAPTER, Fabric, levels, neighbours, switch_name
 from .owners import Owners
 
-HEADER = "# Written by Weft (weft.hpc). Change the inventory, not this file."
 TOP, UNPLACED = "top", "unplaced"
 # Slurm takes switch names of up to 64 characters, and a tree of about 20 levels.
 LONGEST_NAME = 32
