@@ -149,13 +149,15 @@ def _process(tree: Tree, pid: str, argv: Sequence[str]) -> Process:
 
 def observe(tree: Tree, run: Runner) -> dict[str, Any]:
     """What the plan needs to know of one of subnet_managers."""
-    running = sorted(processes(tree), key=lambda process: not process.ours)
-    paths = running[0].paths if running else {name: f"{FOLDER}/{name}" for name in (CONF, POLICY, PARTITIONS)}
+    running, managed = processes(tree), tree.exists(DROP_IN[1:])
+    paths = {name: f"{FOLDER}/{name}" for name in (CONF, POLICY, PARTITIONS)}
+    if running and not managed:
+        paths = running[0].paths
     has_tools = run(["sminfo", "--version"], timeout=QUERY_SECONDS).code != NOT_FOUND
     return {
         "installed": tree.exists(PROGRAM[1:]),
         "tools": has_tools,
-        "managed": tree.exists(DROP_IN[1:]),
+        "managed": managed,
         "processes": [asdict(process) for process in running],
         "files": {name: tree.text(path[1:]) + "\n" for name, path in paths.items() if tree.exists(path[1:])},
         # By the GUID of the local port that sees them.

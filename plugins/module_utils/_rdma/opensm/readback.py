@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from .lanes import Lanes
 from .managers import Tools
 
 MOST_PORTS = 8
@@ -130,28 +131,33 @@ class Reading:
             return
         # OpenSM folds the lanes that a port lacks onto those that it has.
         mask = (1 << (count - 1).bit_length()) - 1
+        # Its own tables are made for 15 lanes, which hardly a port has. That is no news to the admin.
+        stock = Lanes.of({}, kind)
         asked = self.tables["sl2vl"].get(kind)
         if asked and maps:
             wanted = [lane if lane == _DROP else lane & mask for lane in asked]
             rows = parse_sl2vl(self._query(way, "sl2vl", *target)) or [[]]
             found = next((row for row in rows if row != wanted), wanted)
             self._compare(f"{name} maps the service levels to the lanes", _list(found), _list(wanted))
-            if wanted != list(asked):
+            if asked not in (wanted, stock.sl2vl):
                 self.warnings.append(
-                    f"{name} runs only {fields['OperVLs']}, so service levels meant for higher lanes share these."
+                    f"{name} runs only {fields['OperVLs']}, so the higher lanes are folded onto those."
                 )
         if fields.get("VLCap") == "VL0":
             return
         held = parse_vlarb(self._query(way, "vlarb", *target))
         for table in ("low", "high"):
-            entries, room = self.tables[f"vlarb_{table}"].get(kind), fields.get(f"VLArb{table.title()}Cap", "")
+            entries, room = (
+                self.tables[f"vlarb_{table}"].get(kind),
+                fields.get(f"VLArb{table.title()}Cap", ""),
+            )
             if entries is None or not room.isdecimal():
                 continue
             # Of a table of two whole blocks, OpenSM fills only the first.
             fits = _BLOCK if int(room) == 2 * _BLOCK else int(room)
             folded = [(lane & mask, weight) for lane, weight in entries[:fits]]
             self._compare(f"{name} has the {table} table", _weights(held.get(table, [])), _weights(folded))
-            if any(weight for _, weight in entries[fits:]):
+            if entries != getattr(stock, table) and any(weight for _, weight in entries[fits:]):
                 self.warnings.append(f"{name} holds only the first {fits} entries of the {table} table.")
 
     def _path(self, path: Mapping[str, Any]) -> None:

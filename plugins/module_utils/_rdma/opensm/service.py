@@ -57,9 +57,14 @@ class _Checked(Daemon):
     check: Callable[[], None] = field(default=lambda: None)
 
     def _drive(self, action: str, spec: Spec) -> None:
-        super()._drive(action, spec)
-        if action != "none" and spec is self.spec:
+        if action == "none":
+            return
+        if spec is self.spec:
+            super()._drive(action, spec)
             self.check()
+        else:
+            # This is the way back, and SIGHUP would keep the value of a key that is gone again.
+            super()._drive("restart", spec)
 
 
 @dataclass
@@ -86,8 +91,8 @@ class OpenSM:
         answer = self.tools.ask("smpquery", "-D", "portinfo", 0)
         if not answer.ok:
             raise Refused(
-                f"{self.tools.device}/{self.tools.port}: cannot look for other subnet managers: {answer.said}\n"
-                "Install infiniband-diags and load the kernel module ib_umad."
+                f"{self.tools.device}/{self.tools.port}: cannot look for other subnet managers: "
+                f"{answer.said}\nInstall infiniband-diags and load the kernel module ib_umad."
             )
         if parse_fields(answer.out).get("LinkState") == "Initialize" and self._had_a_manager():
             # A port that has only just come up learns of its master at the next sweep.
@@ -111,7 +116,9 @@ class OpenSM:
     def converge(self) -> dict[str, Any]:
         self.look()
         units = self._replaced_units()
-        enabled = [unit for unit in units if "@" not in unit and Service(unit, self.tools.run).status().enabled]
+        enabled = [
+            unit for unit in units if "@" not in unit and Service(unit, self.tools.run).status().enabled
+        ]
         try:
             for unit in units:
                 self._systemctl("stop", "--", unit)
@@ -167,7 +174,9 @@ class OpenSM:
             reload=RELOAD,
         )
         log = managers.setting(conf, "log_file") or "/var/log/opensm.log"
-        return _Checked(spec, contents, self.records, self.tools.run, self.timeout, log, check=self._await_fabric)
+        return _Checked(
+            spec, contents, self.records, self.tools.run, self.timeout, log, check=self._await_fabric
+        )
 
     def _await_fabric(self) -> None:
         differences: list[str] = []

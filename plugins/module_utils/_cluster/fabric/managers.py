@@ -1,0 +1,263 @@
+"""What each of subnet_managers must run, and whether it is safe to go there from what runs now."""
+
+from __future__ import annotations
+
+import base64
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..._errors import Refused, refuse_if
+from ..._rdma.opensm import changes, classes, readback, render
+from ..._rdma.opensm.managers import (
+    CONF,
+    FOLDER,
+    PARTITIONS,
+    POLICY,
+    Claim,
+    Manager,
+    Process,
+    guid_of,
+    setting,
+)
+from .context import Context, Entry
+
+Port = Mapping[str, Any]
+
+# 15 is left free, for a manager that must outrank the others without renumbering them.
+FIRST_PRIORITY = 14
+_MOST_PRIORITY = 15
+# A standby takes a minute to notice that its master is gone, and a large fabric is slow to sweep.
+_SECONDS, _PORTS_A_SECOND = 90, 20
+
+
+@dataclass(frozen=True)
+class _Host:
+    name: str
+    port: Port
+    priority: int
+    # What its survey found, and what it must have.
+    seen: Mapping[str, Any]
+    new: render.Rendered
+
+    @property
+    def guid(self) -> str:
+        return str(self.port["guid"])
+
+    @property
+    def managers(self) -> list[Manager]:
+        return [Manager(**each) for each in self.seen["managers"].get(self.guid, [])]
+
+    @property
+    def is_master(self) -> bool:
+        return any(each.state == "master" and each.guid == self.guid for each in self.managers)
+
+
+def plan(context: Context) -> tuple[dict[str, Entry], list[str]]:
+    """The entries, with the acting master's first, and the warnings."""
+    if not context.managers:
+        classes.read(context.settings.get("rdma_traffic_classes"))
+        unused = [
+            name
+            for name in ("rdma_partitions", "rdma_qos_rules", "opensm_config")
+            if context.settings.get(name)
+        ]
+        return {}, [f"{name}: has no effect, since subnet_managers is empty." for name in unused]
+
+    problems: list[str] = []
+    warnings: list[str] = []
+    guids = _guids(context)
+    priorities = {host: _priority(context, host, i, problems) for i, host in enumerate(context.managers)}
+    ports = {host: _port(context, host, problems, warnings) for host in context.managers}
+    hosts = []
+    try:
+        if not any(ports.values()):
+            warnings += _render(context, guids, "0x1", 0).warnings
+        for name, port in ports.items():
+            if port:
+                new = _render(context, guids, port["guid"], priorities[name])
+                hosts.append(_Host(name, port, priorities[name], context.surveys[name]["opensm"], new))
+                warnings += new.warnings
+    except Refused as error:
+        problems += error.problems
+    refuse_if(problems)
+
+    # Once the master has shown that the files work, the standbys may have them.
+    hosts.sort(key=lambda host: (not host.is_master, -host.priority))
+    ours = sorted({port["guid"] for host in context.managers for port in _infiniband(context, host)})
+    top = max((host.priority for host in hosts), default=0)
+    take_over = bool(context.settings.get("opensm_take_over"))
+    reached = [host for host in hosts if host.name in context.reached]
+    for host in reached:
+        running = [Process(**each) for each in host.seen["processes"]]
+        found, noted = Claim(host.guid, ours, top, take_over).judge(running, host.managers)
+        problems += [f"{host.name}: {text}" for text in found]
+        warnings += [f"subnet_managers: {text}" for text in noted]
+    for host in hosts:
+        if host.name not in context.reached and host.seen["managed"] and _is_behind(host):
+            (problems if reached else warnings).append(
+                f"{host.name}: this subnet manager is outside --limit and its files are not current, so the "
+                "fabric would change with the master. Add subnet_managers to --limit."
+            )
+    if reached:
+        problems += _disruptions(context, hosts)
+    refuse_if(problems)
+
+    everyone = [
+        port["guid"] for host in context.ports for port in _infiniband(context, host) if _has_link(port)
+    ]
+    shared = {"ours": ours, "top_priority": top, "take_over": take_over}
+    entries = {host.name: {**shared, **_entry(context, host, everyone)} for host in reached}
+    return entries, list(dict.fromkeys(warnings))
+
+
+def _entry(context: Context, host: _Host, everyone: Sequence[str]) -> Entry:
+    sample = readback.sample(host.new.tables, everyone)
+    # The module has no use for the keys of ports that it does not read.
+    pkeys = {guid: keys for guid, keys in host.new.tables["pkeys"].items() if guid in (host.guid, *sample)}
+    return {
+        "device": host.port["device"],
+        "port": host.port["port"],
+        "guid": host.guid,
+        "files": {name: base64.b64encode(text.encode()).decode() for name, text in host.new.files.items()},
+        "restart": bool(changes.needs_restart(host.seen["files"], host.new.files)),
+        "tables": {
+            **host.new.tables,
+            "pkeys": pkeys,
+            "paths": host.new.tables["paths"][: readback.MOST_PATHS],
+        },
+        "sample": sample,
+        "timeout": _SECONDS + len(everyone) // _PORTS_A_SECOND,
+        # A vendor's stack brings both under other package names.
+        "install_tools": context.install(host.name, [] if host.seen["tools"] else ["infiniband-diags"]),
+        "install": context.install(host.name, [] if host.seen["installed"] else ["opensm"]),
+    }
+
+
+def _render(
+    context: Context, guids: Mapping[str, Sequence[str]], guid: str, priority: int
+) -> render.Rendered:
+    own = {
+        "guid": guid,
+        "sm_priority": str(priority),
+        "daemon": "FALSE",
+        "qos_policy_file": f"{FOLDER}/{POLICY}",
+        "partition_config_file": f"{FOLDER}/{PARTITIONS}",
+    }
+    get = context.settings.get
+    return render.render(
+        get("rdma_traffic_classes"),
+        get("rdma_partitions"),
+        get("rdma_qos_rules"),
+        get("opensm_config"),
+        guids,
+        own,
+    )
+
+
+def _infiniband(context: Context, host: str) -> list[Port]:
+    return [
+        port for port in context.ports.get(host, ()) if port["link_layer"] == "InfiniBand" and port["guid"]
+    ]
+
+
+def _has_link(port: Port) -> bool:
+    # A cold fabric's ports are in INIT.
+    return port["state"] not in (None, "DOWN")
+
+
+def _guids(context: Context) -> dict[str, list[str]]:
+    names = dict.fromkeys(host for hosts in (*context.groups.values(), context.ports) for host in hosts)
+    by_host = {host: [port["guid"] for port in _infiniband(context, host)] for host in names}
+    by_group = {
+        name: [guid for host in hosts for guid in by_host[host]] for name, hosts in context.groups.items()
+    }
+    return {**by_group, **by_host}
+
+
+def _priority(context: Context, host: str, place: int, problems: list[str]) -> int:
+    priority: int = context.own.get(host, {}).get("opensm_priority", max(FIRST_PRIORITY - place, 0))
+    if 0 <= priority <= _MOST_PRIORITY:
+        return priority
+    problems.append(f"{host}: opensm_priority: {priority} is out of range. Use 0 to {_MOST_PRIORITY}.")
+    return 0
+
+
+def _port(context: Context, host: str, problems: list[str], warnings: list[str]) -> Port | None:
+    survey = context.surveys.get(host)
+    if not survey or not survey.get("opensm"):
+        warnings.append(
+            f"{host}: this subnet manager did not answer. If it takes over, it does so with its old "
+            "files: run site.yml when it is back."
+        )
+        return None
+    ports = _infiniband(context, host)
+    if not ports:
+        if (survey.get("rdma") or {}).get("driverless"):
+            warnings.append(f"{host}: OpenSM is set up once the adapter's driver has been loaded.")
+        else:
+            others = ", ".join(
+                f"{_name(port)} is {port['link_layer']}" for port in context.ports.get(host, ())
+            )
+            problems.append(
+                f"{host}: is in subnet_managers, but has no InfiniBand port "
+                f"({others or 'it has no adapter'}). "
+                "Take it out of the group: RoCE and iWARP need no subnet manager."
+            )
+        return None
+
+    given = context.own.get(host, {}).get("opensm_guid")
+    if given not in (None, ""):
+        named = [port for port in ports if _is_named(port, given)]
+        if len(named) != 1:
+            choices = ", ".join(f"{port['guid']} ({_name(port)})" for port in ports)
+            problems.append(
+                f"{host}: opensm_guid: does not name one InfiniBand port of this host. "
+                f"A port's GUID is not its adapter's. Use one of {choices}."
+            )
+        return named[0] if len(named) == 1 else None
+
+    # A pulled cable must not move a manager to a port on another subnet.
+    seen = survey["opensm"]
+    in_use = {guid_of(setting(seen["files"].get(CONF, ""), "guid"))}
+    if not seen["managed"]:
+        in_use |= {each["guid"] for each in seen["processes"]}
+    bound = [port for port in ports if port["guid"] in in_use] or ports
+    linked = [port for port in bound if _has_link(port)]
+    if len(linked) > 1:
+        warnings.append(
+            f"{host}: has several InfiniBand ports with a link, and OpenSM gets {_name(linked[0])}. "
+            "Set opensm_guid to choose another."
+        )
+    return (linked or bound)[0]
+
+
+def _name(port: Port) -> str:
+    return f"{port['device']}/{port['port']}"
+
+
+def _is_named(port: Port, given: object) -> bool:
+    return port["guid"] == guid_of(given) or str(given).strip() in (port["device"], _name(port))
+
+
+def _is_behind(host: _Host) -> bool:
+    def shared(text: str) -> list[str]:
+        return [line for line in text.splitlines() if line and not re.match(r"(guid|sm_priority)\s|#", line)]
+
+    return any(
+        shared(host.seen["files"].get(name, "")) != shared(text) for name, text in host.new.files.items()
+    )
+
+
+def _disruptions(context: Context, hosts: Sequence[_Host]) -> list[str]:
+    if not context.running_jobs or context.settings.get("opensm_allow_disruption"):
+        return []
+    # No job can be using a fabric that has never been brought up.
+    if not any(host.port["state"] == "ACTIVE" for host in hosts):
+        return []
+    # The fabric is as its master made it, or as the last one of ours left it.
+    source = next((host for host in hosts if host.is_master or host.seen["managed"]), None)
+    found = changes.disruptions(source.seen["files"] if source else {}, (source or hosts[0]).new.files)
+    remedy = "Jobs are running. Apply this on an idle cluster, or set opensm_allow_disruption=true."
+    return [*found, remedy] if found else []

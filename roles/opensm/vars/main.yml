@@ -1,0 +1,2 @@
+---
+__opensm_plan: "{{ lookup('weft.hpc.plan', 'host').opensm }}"
