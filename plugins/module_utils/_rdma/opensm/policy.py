@@ -114,17 +114,21 @@ def _one(
         for end in ("source", "destination")
     )
     pkey = findings.take(f"{place}.partition", entry.get("partition"), lambda v: _pkey(v, partitions), None)
-    services = [
-        *findings.take(
-            f"{place}.service_id", entry.get("service_id"), lambda v: _ranges(v, 0, 2**64 - 1), ()
-        ),
-        *findings.take(f"{place}.port", entry.get("port"), lambda v: _ranges(v, _CM, 0xFFFF), ()),
-        *findings.take(f"{place}.ulp", entry.get("ulp"), _ulp, ()),
-    ]
+    services: tuple[Range, ...] = ()
+    for key, read in (("service_id", _service_ids), ("port", _ports), ("ulp", _ulp)):
+        services = findings.take(f"{place}.{key}", entry.get(key), read, services)
     if "ulp" in entry and not services and pkey is None:
         # IPoIB has no service ID: OpenSM knows it by its partition.
         pkey = DEFAULT_PKEY
-    return Rule(chosen, source, destination, pkey, tuple(services)) if chosen else None
+    return Rule(chosen, source, destination, pkey, services) if chosen else None
+
+
+def _service_ids(value: object) -> tuple[Range, ...]:
+    return _ranges(value, 0, 2**64 - 1)
+
+
+def _ports(value: object) -> tuple[Range, ...]:
+    return _ranges(value, _CM, 0xFFFF)
 
 
 def _ulp(value: object) -> tuple[Range, ...]:
