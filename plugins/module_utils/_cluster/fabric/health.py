@@ -25,6 +25,7 @@ MOST_TEXT = 4096
 _INTERPRETER = "/usr/bin/python3 -IS"
 # On a small node a new kernel can take more than MEMORY_NOISE. No DIMM is this small.
 _LEAST_LOSS_MIB = 512
+_SHELL_OPENINGS = ("[ ", "{ ")
 _UNITS = {"m": 1, "g": 1 << 10, "t": 1 << 20}
 
 
@@ -97,12 +98,13 @@ def _configs(context: Context, links: Mapping[str, Mapping[str, Any]]) -> dict[s
 
 
 def _items(name: str, value: Any, read: Callable[[str, Any], Any]) -> tuple[list[Any], list[str]]:
-    if isinstance(value, str) and re.match(r"""\s*(\[\s*[]"'{]\S|\[\]|\{\s*["'])""", value):
-        # -e and INI inventories deliver a list as text. A shell command may start with "[ " too.
+    if isinstance(value, str) and value.startswith(("[", "{")):
+        # -e and INI inventories deliver a list as text.
         try:
-            value = variables.read(name, value, {"type": "list" if value.strip()[0] == "[" else "dict"})
+            value = variables.read(name, value, {"type": "list" if value[0] == "[" else "dict"})
         except Refused as error:
-            return [], error.problems
+            if not value.startswith(_SHELL_OPENINGS):
+                return [], error.problems
     given = list(value) if isinstance(value, (list, tuple)) else [] if value in (None, "") else [value]
     if len(given) > MOST_ITEMS:
         return [], [
@@ -193,7 +195,7 @@ def _timeout(place: str, value: Any) -> int:
     match = re.fullmatch(r"([0-9]{1,9}) ?s?", str(value).strip())
     if not match or not 1 <= int(match[1]) <= config.MOST_CHECK_SECONDS:
         raise Refused(
-            f"{place}: must be 1 to {config.MOST_CHECK_SECONDS} seconds, as Slurm ends the whole run after 60."
+            f"{place}: must be 1 to {config.MOST_CHECK_SECONDS} seconds, as Slurm ends the run after 60."
         )
     return int(match[1])
 

@@ -34,7 +34,8 @@ class Node:
         if self.states & {"DRAIN", "FAIL"}:
             return False
         # A node that boots is still down for this reason, and gets jobs as soon as it registers.
-        return self.reason in ("", "Not responding")
+        # One that was undrained before it registered may still carry our words.
+        return self.reason in ("", "Not responding") or self.reason.startswith(MARK)
 
 
 def parse_nodes(text: str) -> dict[str, Node]:
@@ -98,7 +99,12 @@ class Drains:
         if self.dry_run:
             return f"{self.node} would be drained."
         self._drain(reason)
-        return self._confirm(nodes)
+        try:
+            return self._confirm(nodes)
+        except Refused:
+            # A controller too busy to answer is a sign that many nodes are at this very step.
+            self._undrain()
+            raise
 
     def _confirm(self, before: Mapping[str, Node]) -> str:
         """Keep the new drain only on seeing the cap hold with it.

@@ -39,6 +39,8 @@ def main() -> int:
     os.environ.setdefault("PATH", _PATH)
     for name in [name for name in os.environ if name.startswith(("SCONTROL_", "SLURM_CLUSTERS"))]:
         del os.environ[name]
+    # The signals that a thread of slurmd blocks are inherited.
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
     signal.signal(signal.SIGALRM, _give_up)
     signal.alarm(_MOST_SECONDS)
     try:
