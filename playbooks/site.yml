@@ -53,6 +53,9 @@
     - name: Install Slurm
       ansible.builtin.import_role: {name: weft.hpc.slurm, rolespec_validate: false}
 
+    - name: Set up RDMA
+      ansible.builtin.import_role: {name: weft.hpc.rdma, rolespec_validate: false}
+
 - name: Keep the clocks together
   hosts: "{{ query('weft.hpc.stage', 'chrony') }}"
   gather_facts: false
@@ -77,6 +80,18 @@
     - name: Plan and prove
       ansible.builtin.import_role: {name: weft.hpc.preflight, rolespec_validate: false}
       vars: {__preflight_apply: true}
+
+- name: Bring the fabric up
+  ansible.builtin.import_playbook: parts/fabric.yml
+
+- name: Install the health check
+  hosts: "{{ query('weft.hpc.stage', 'health') }}"
+  gather_facts: false
+  become: true
+  tasks:
+    - name: Install weft-health
+      ansible.builtin.import_role: {name: weft.hpc.health, rolespec_validate: false}
+      when: lookup('weft.hpc.plan', 'host').health is mapping
 
 - name: Run munge
   hosts: "{{ query('weft.hpc.stage', 'munge') }}"

@@ -23,7 +23,7 @@ class ActionModule(LocalAction):
     def act(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         store.reset()
         groups, purpose = task_vars["groups"], arguments.get("purpose", "cluster")
-        ours = [*intent.GROUPS, BUILDERS]
+        ours = [*intent.GROUPS, BUILDERS, intent.MANAGERS]
         self.warn(variables.misspelt(groups, ours, "group"))
         found = settings.Collector(task_vars, self._templar.template)
         found.collect(host for group in ours for host in groups.get(group, ()))
@@ -70,7 +70,7 @@ class ActionModule(LocalAction):
         # No variable tells which groups are another's children.
         compute = task_vars["hostvars"]._inventory.groups.get("slurm_compute")
         children = {group.name for group in compute.child_groups} if compute else set()
-        partitions = sorted(children - {*intent.GROUPS, BUILDERS})
+        partitions = sorted(children - {*intent.GROUPS, BUILDERS, intent.MANAGERS})
         playing = task_vars["ansible_play_hosts_all"]
         wanted = intent.build(found.settings, found.own, task_vars["groups"], partitions, playing)
         if wanted.settings["slurm_munge_key"] and wanted.settings["slurm_configure_munge"]:

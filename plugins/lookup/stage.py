@@ -47,7 +47,7 @@ def _hosts(stage: str) -> list[str]:
     # `planner after X` plans again if the stage X had work.
     if stage == "planner" or (stage.startswith("planner after ") and store.get("stage", stage.split()[-1])):
         return next(([host] for host in in_run if store.get("survey", host)), [])
-    if stage == "prepare" and store.get("stage", stage):
+    if stage in ("prepare", "rdma", "health") and store.get("stage", stage):
         # Ansible ends the run when every host of a play fails, and one new node must not do that.
         return list(dict.fromkeys(store.get("stage", "driver") + store.get("stage", stage)))
     if stage == "failed":

@@ -69,7 +69,8 @@ def builders() -> Builders:
 
 def view() -> View:
     intent = Intent.from_json(get("run", "intent"))
-    return View(intent, each("survey", dict.fromkeys(intent.controllers + intent.in_run)), builders())
+    surveys = each("survey", dict.fromkeys(intent.controllers + intent.in_run))
+    return View(intent, surveys, builders(), each("survey", intent.fabric.managers), get("run", "fabric"))
 
 
 def save(plan: Plan) -> None:

@@ -13,6 +13,7 @@ FORMAT = 1
 # Memory moves a little with each kernel. This is less than the margin that RealMemory leaves.
 MEMORY_NOISE = 0.02
 _OF_A_HOST = {"hostname", "addresses", "firewall", "cgroups", "hardware"}
+_OF_A_PORT = {"device", "port", "link_layer", "state", "guid"}
 
 
 def load(text: str | None, place: str, key: str) -> dict[str, Any] | None:
@@ -36,7 +37,12 @@ def _is_whole(data: Mapping[str, Any], key: str) -> bool:
         return False
     if key == "files":
         return "configless" in data and isinstance(found.get("slurm.conf"), str)
-    return all(isinstance(record, dict) and set(record) >= _OF_A_HOST for record in found.values())
+    ports = data.get("ports", {})
+    if not isinstance(ports, dict) or not all(isinstance(own, list) for own in ports.values()):
+        return False
+    needs = [(port, _OF_A_PORT) for own in ports.values() for port in own]
+    needs += [(record, _OF_A_HOST) for record in found.values()]
+    return all(isinstance(record, dict) and set(record) >= keys for record, keys in needs)
 
 
 def dump(**parts: Any) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from .variables import given
 from .view import View
 
 
-def slurm_files(view: View) -> Rendered:
+def slurm_files(view: View, defaults: Mapping[str, Any]) -> Rendered:
     intent, settings = view.intent, view.intent.settings
     compute = intent.having("exec")
     seen = [host for host in compute if view.records.get(host, {}).get("hardware")]
@@ -37,7 +38,7 @@ def slurm_files(view: View) -> Rendered:
         gres=settings["slurm_gres_config"],
         cgroup=settings["slurm_cgroup_config"],
         acct_gather=settings["slurm_acct_gather_config"],
-        defaults=_site_defaults(view),
+        defaults={**_site_defaults(view), **defaults},
         node_defaults={
             view.node(host): {"NodeAddr": intent.hosts[host].address}
             for host in seen

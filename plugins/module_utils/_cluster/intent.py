@@ -10,7 +10,7 @@ from typing import Any
 from .._errors import Refused, refuse_if
 from .._host.networks import collapse
 from .naming import Declared, controller_addresses, short
-from .variables import given
+from .variables import FABRIC_PER_HOST, given
 
 GROUPS = {
     "slurm_controllers": "controller",
@@ -18,6 +18,7 @@ GROUPS = {
     "slurm_compute": "exec",
     "slurm_login": "login",
 }
+MANAGERS = "subnet_managers"
 SERVICES = ("slurmctld", "slurmd", "slurmdbd")
 PLAIN_PATH = r"/[\w./+@-]*"
 _NAME = r"\w[\w.:-]*"
@@ -34,6 +35,16 @@ class Host:
 
 
 @dataclass(frozen=True)
+class Fabric:
+    # They need not be hosts of the Slurm cluster.
+    managers: list[str]
+    managers_in_run: list[str]
+    # The inventory's groups, whole, and the fabric's variables of the hosts that set any.
+    groups: dict[str, list[str]]
+    own: dict[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
 class Intent:
     settings: dict[str, Any]
     hosts: dict[str, Host]
@@ -43,13 +54,15 @@ class Intent:
     partition_groups: list[str]
     # The hosts that --limit leaves in this run.
     in_run: list[str]
+    fabric: Fabric
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Intent:
-        return cls(**{**data, "hosts": {name: Host(**host) for name, host in data["hosts"].items()}})
+        hosts = {name: Host(**host) for name, host in data["hosts"].items()}
+        return cls(**{**data, "hosts": hosts, "fabric": Fabric(**data["fabric"])})
 
     def having(self, role: str) -> list[str]:
         return [name for name, host in self.hosts.items() if role in host.roles]
@@ -85,14 +98,14 @@ class Intent:
             "groups": [self.group],
             "config_dir": self.settings["slurm_config_dir"],
             "service": self.settings["slurmctld_service_name"],
+            "ask_for_jobs": bool(self.fabric.managers),
         }
         nodes = [self.hosts[name].address for name in self.in_run if "exec" in self.hosts[name].roles]
-        for name in dict.fromkeys(self.controllers + self.in_run):
-            roles = self.hosts[name].roles
-            yield (
-                name,
-                {**common, "roles": roles, "resolve": servers + (nodes if "controller" in roles else [])},
-            )
+        for name in dict.fromkeys(self.controllers + self.in_run + self.fabric.managers):
+            roles = self.hosts[name].roles if name in self.hosts else []
+            resolve = servers + (nodes if "controller" in roles else []) if roles else []
+            manager = name in self.fabric.managers
+            yield name, {**common, "roles": roles, "resolve": resolve, "subnet_manager": manager}
 
 
 def build(
@@ -133,9 +146,31 @@ def build(
     playing = set(in_play)
     in_run = [name for name in dict.fromkeys([*controllers, *hosts]) if name in playing and hosts[name].roles]
     members = {name: host for name, host in hosts.items() if host.roles}
-    intent = Intent(settings, members, controllers, compute, list(partition_groups), in_run)
+    fabric = _fabric(settings, own, groups, playing)
+    intent = Intent(settings, members, controllers, compute, list(partition_groups), in_run, fabric)
     refuse_if(_problems(intent))
     return intent
+
+
+def _fabric(
+    settings: Mapping[str, Any],
+    own: Mapping[str, Mapping[str, Any]],
+    groups: Mapping[str, Sequence[str]],
+    playing: set[str],
+) -> Fabric:
+    managers = list(groups.get(MANAGERS, ()))
+    # A variable of the play is in no host's own.
+    common = {name: settings[name] for name in FABRIC_PER_HOST if settings.get(name)}
+    given_by_host = {
+        host: common | {name: values[name] for name in FABRIC_PER_HOST if values.get(name) is not None}
+        for host, values in own.items()
+    }
+    return Fabric(
+        managers,
+        [host for host in managers if host in playing],
+        {group: list(hosts) for group, hosts in groups.items()},
+        {host: values for host, values in given_by_host.items() if values},
+    )
 
 
 def _place_accounting(

@@ -8,11 +8,13 @@ DATABASE_PASSWORD = "/var/lib/weft/secrets/database-password"
 # On the controllers: the accepted facts of each host, and the last config that every slurmd took.
 ACCEPTED = "/var/lib/weft/nodes.json"
 APPLIED = "/var/lib/weft/applied.json"
+# On the controllers: the cables that have been seen, and their counters.
+FABRIC = "/var/lib/weft/fabric.json"
 DBD_PROBE = "/var/lib/weft/slurmdbd-client.conf"
 
 # On a builder: what the control node has sent it.
 INCOMING = "/var/lib/weft/incoming"
 
-CONFIG_FILES = ("slurm.conf", "gres.conf", "cgroup.conf", "acct_gather.conf")
+CONFIG_FILES = ("slurm.conf", "gres.conf", "cgroup.conf", "acct_gather.conf", "topology.conf")
 HOSTS_BLOCK = r"^# BEGIN Weft cluster hosts$(.*?)^# END Weft cluster hosts$"
 HEADER = "# Written by Weft (weft.hpc). Change the inventory, not this file."

@@ -11,6 +11,8 @@ from .._errors import Refused, refuse_if
 from .._host.files import sha256
 from . import accepted, configure, paths, preflight, preparation, reach
 from .accounts import SlurmUser
+from .fabric import known
+from .fabric import plan as fabric
 from .naming import short
 from .stages import Plan
 from .units import Layout, has_accounting
@@ -32,9 +34,14 @@ def make(view: View, munge_key: bytes | None, *, prepared: bool) -> Plan:
             problems.extend(error.problems)
             return None
 
-    rendered = attempt(lambda: configure.slurm_files(view))
+    context = known.context(view)
+    defaults = attempt(lambda: fabric.slurm_defaults(view, context)) or {}
+    rendered = attempt(lambda: fabric.with_topology(configure.slurm_files(view, defaults), view, context))
     database = [host for host in view.intent.having("dbd") if host in view.reached]
     dbd = attempt(lambda: configure.slurmdbd_file(view, database[0])) if database else None
+    plan = Plan()
+    attempt(lambda: preparation.add(plan, view, user))
+    attempt(lambda: fabric.add(plan, view, context, prepared=prepared))
     if rendered is None:
         raise Refused(*problems)
     if not rendered.nodes and not {"include", "maxnodecount"} & set(rendered.settings):
@@ -48,8 +55,6 @@ def make(view: View, munge_key: bytes | None, *, prepared: bool) -> Plan:
     )
     problems += reach.problems(view, layout, key_changes)
 
-    plan = Plan()
-    attempt(lambda: preparation.add(plan, view, user))
     on_disk = [view.surveys[c]["controller"]["files"] for c in view.intent.controllers if c in view.surveys]
     attempt(lambda: lay_out(plan, view, layout, on_disk))
     if dbd and plan.hosts:
@@ -65,12 +70,12 @@ def make(view: View, munge_key: bytes | None, *, prepared: bool) -> Plan:
         },
         accepted={
             "path": paths.ACCEPTED,
-            "content": accepted.dump(hosts={**view.stored, **view.records}),
+            "content": accepted.dump(hosts={**view.stored, **view.records}, ports=context.ports),
             "on_change": "none",
         },
         silent=by_cause(_silent(view)),
     )
-    plan.warnings = [
+    plan.warnings += [
         *by_cause((host, text) for host in view.merged for text in view.surveys[host]["warnings"]),
         *by_cause(_drift(view)),
         *rendered.warnings,

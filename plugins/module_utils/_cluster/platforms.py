@@ -6,6 +6,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from .._rdma import stack
+
 # EPEL and Slurm's build need CodeReady Builder, whose name differs by vendor.
 CRB = ["crb", "*codeready*builder*rpms", "ol*_codeready_builder"]
 SUPPORTED = "Debian 12 and 13, Ubuntu 24.04, and Enterprise Linux 9 and 10"
@@ -57,6 +59,7 @@ class Platform:
 
     def every_package(self) -> list[str]:
         others = self.other_packages(mariadb=True, chrony=True, logrotate=True)
+        others += [*stack.PACKAGES[self.manager], "opensm"]
         return [self.base, self.client, *others, *(name for row in self.by_role.values() for name in row)]
 
 

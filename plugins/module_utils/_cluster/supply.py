@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -107,6 +107,12 @@ class Supply:
             "pinned": bool(self.version),
             "offline": offline and {"apt_config": _APT_ALONE},
         }
+
+    def install_others(self, names: Sequence[str]) -> Entry:
+        """The same for packages that are not Slurm's, on a host that may have no part of it."""
+        entry = {**self.install([], []), "epel": False, "pinned": False}
+        entry["packages"] = [name for name in names if name not in self.survey["packages"]]
+        return entry if entry["offline"] else {**entry, "repository": None}
 
     def _files_to_write(self) -> Entry | None:
         manager, origin = self.platform.manager, self.builders.origin

@@ -15,7 +15,11 @@ from typing import Any
 from .._host import cgroups, files, firewall, network, system
 from .._host.commands import Runner
 from .._host.daemon.inspect import observe
+from .._host.sysfs import Tree
 from .._packages import repository
+from .._rdma import stack
+from .._rdma.opensm import managers
+from .._slurm.live import NoAnswer, Slurm
 from . import paths, platforms
 
 
@@ -25,6 +29,7 @@ def gather(request: Mapping[str, Any], run: Runner) -> dict[str, Any]:
     platform = platforms.find(described)
     flavours = [platform, platform.as_schedmd_packages_it()] if platform else []
     names = sorted({"epel-release", *(name for each in flavours for name in each.every_package())})
+    tree = Tree(Path("/"))
     packages, unfinished = system.installed(names, run)
     complete = any(set(each.slurm_packages(request["roles"])) <= set(packages) for each in flavours)
     key = files.read(Path(paths.MUNGE_KEY))
@@ -45,7 +50,10 @@ def gather(request: Mapping[str, Any], run: Runner) -> dict[str, Any]:
         "hosts_block": files.sha256(hosts_block[1].strip().encode()) if hosts_block else None,
         "munge_key": files.sha256(key.data) if key else None,
         "daemons": observe(run),
+        "rdma": stack.observe(tree, run),
     }
+    if request.get("subnet_manager"):
+        found["opensm"] = managers.observe(tree, run)
     if "controller" in request["roles"]:
         found["controller"] = _controller(request, run)
     if request.get("builder"):
@@ -75,10 +83,25 @@ def _runs_jobs() -> bool:
 def _controller(request: Mapping[str, Any], run: Runner) -> dict[str, Any]:
     texts = {name: files.text(Path(request["config_dir"], name)) for name in paths.CONFIG_FILES}
     state = re.search(r"^\s*StateSaveLocation\s*=\s*(\S+)", texts["slurm.conf"] or "", re.M | re.I)
+    topology = texts["topology.conf"]
+    by_hand = topology is not None and not topology.startswith(paths.HEADER)
+    if by_hand:
+        del texts["topology.conf"]
+    active = run(["systemctl", "is-active", "--quiet", "--", request["service"]]).ok
     return {
         "files": {name: text for name, text in texts.items() if text is not None},
+        "topology_by_hand": by_hand or Path(request["config_dir"], "topology.yaml").exists(),
+        "fabric": files.text(Path(paths.FABRIC)),
+        "jobs": active and request["ask_for_jobs"] and _may_have_jobs(request["config_dir"], run),
         "accepted": files.text(Path(paths.ACCEPTED)),
         "applied": files.text(Path(paths.APPLIED)),
         "has_state": bool(state and Path(state[1], "job_state").exists()),
-        "active": run(["systemctl", "is-active", "--quiet", "--", request["service"]]).ok,
+        "active": active,
     }
+
+
+def _may_have_jobs(config_dir: str, run: Runner) -> bool:
+    try:
+        return any(job.nodes for job in Slurm(run, f"{config_dir}/slurm.conf").jobs())
+    except NoAnswer:
+        return True

@@ -144,7 +144,9 @@ class Layout:
         options = ["-N", node, *(self._conf_server() if fetches else [])]
         # systemd ignores this line, but a change to it restarts slurmd, in this run or the next.
         note = f"# Settings that need a restart: {self._restart_digests[release]}"
-        files = self._service("slurmd", release, None, log, options, note, local_conf=not fetches)
+        # Jobs inherit the limit, and RDMA pins their buffers.
+        extra = [note, "LimitMEMLOCK=infinity"]
+        files = self._service("slurmd", release, None, log, options, extra, local_conf=not fetches)
         return {
             "files": files + (self._no_local_conf() if fetches else []),
             "copy": not self.configless and "controller" not in roles,
@@ -189,13 +191,13 @@ class Layout:
         user: str | None,
         log: str,
         options: list[str],
-        note: str = "",
+        extra: Sequence[str] = (),
         local_conf: bool = True,
     ) -> list[Entry]:
         name = self.settings[f"{program}_service_name"]
         notifies = release >= NOTIFYING and program != "slurmdbd"
         mode = "--systemd" if notifies else "-D -s"
-        lines = [note, f"Type={'notify' if notifies else 'simple'}", "PIDFile="]
+        lines = [*extra, f"Type={'notify' if notifies else 'simple'}", "PIDFile="]
         if local_conf and self.folder != USUAL_DIR:
             lines.append(f"Environment=SLURM_CONF={self.folder}/slurm.conf")
         if user:

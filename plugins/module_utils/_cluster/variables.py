@@ -12,7 +12,11 @@ from typing import Any
 from .._errors import Refused, refuse_if
 
 # Every other variable describes the whole cluster.
-PER_HOST = ("slurm_roles", "slurm_node_name", "slurm_address", "slurm_accept_hardware")
+FABRIC_PER_HOST = (
+    *("rdma_expect", "rdma_unused_ports", "rdma_ipoib", "opensm_guid", "opensm_priority"),
+    *("health_mounts", "health_disks", "health_checks"),
+)
+PER_HOST = ("slurm_roles", "slurm_node_name", "slurm_address", "slurm_accept_hardware", *FABRIC_PER_HOST)
 
 _WORDS = dict.fromkeys(("true", "yes", "on", "y", "1"), True) | dict.fromkeys(
     ("false", "no", "off", "n", "0"), False

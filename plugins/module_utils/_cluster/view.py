@@ -35,6 +35,10 @@ class View:
     intent: Intent
     surveys: Mapping[str, Mapping[str, Any]]
     builders: Builders = field(default_factory=lambda: Builders(Origin(), {}, {}))
+    # The surveys of the subnet managers, whether or not they are in the cluster or in this run.
+    managers: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    # What fabric_info found, once this run has read the fabric.
+    fabric: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
         if self.primary not in self.surveys:
@@ -45,7 +49,7 @@ class View:
         refuse_if(by_cause(self._unsupported()))
 
     def _unsupported(self) -> Iterable[tuple[str, str]]:
-        for host, survey in self.surveys.items():
+        for host, survey in {**self.managers, **self.surveys}.items():
             system = survey["system"]
             if not platforms.find(system):
                 yield host, f"{system['name']} is not supported. Weft runs on {platforms.SUPPORTED}."
@@ -105,13 +109,21 @@ class View:
         return accepted.load(self.controller["applied"], f"{self.primary}: {paths.APPLIED}", "files")
 
     @cached_property
-    def stored(self) -> dict[str, Any]:
+    def _kept(self) -> dict[str, Any]:
         for host in self.intent.controllers:
             text = self.surveys[host]["controller"]["accepted"] if host in self.surveys else None
             found = accepted.load(text, f"{host}: {paths.ACCEPTED}", "hosts")
             if found:
-                return dict(found["hosts"])
+                return found
         return {}
+
+    @cached_property
+    def stored(self) -> dict[str, Any]:
+        return dict(self._kept.get("hosts", {}))
+
+    @cached_property
+    def stored_ports(self) -> dict[str, Any]:
+        return dict(self._kept.get("ports", {}))
 
     @cached_property
     def merged(self) -> dict[str, accepted.Merged]:

@@ -1,10 +1,6 @@
 ---
-- name: Survey the controllers and builders that --limit leaves out
-  weft.hpc.survey:
-  delegate_to: "{{ item }}"
-  loop: "{{ lookup('weft.hpc.plan', 'outside') }}"
-  # The plan says which controller it cannot do without.
-  ignore_unreachable: true
+- name: Survey the hosts that are needed outside --limit
+  ansible.builtin.import_tasks: outside.yml
 
 - name: Plan the run
   weft.hpc.plan:

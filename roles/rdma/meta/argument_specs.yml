@@ -29,22 +29,40 @@ argument_specs:
           - Or a list of mappings with C(address), and optionally C(interface) or C(port), C(mtu) and C(pkey).
         type: raw
       rdma_expect:
-        description: Per host. What its ports must show, as C(rate_gbps), C(width), C(link_layer) and C(mtu).
+        description:
+          - Per host. The least that its fabric ports must show, as C(rate_gbps), C(width), C(link_layer), C(mtu),
+            C(pcie_gts) and C(pcie_width). What is left out is what most like nodes have.
+          - C(ports) takes the same keys by C(DEVICE) or C(DEVICE/PORT). A port named there must exist and be up.
         type: dict
       rdma_unused_ports:
-        description: Per host. Ports that are not judged, as V(mlx5_1) or V(mlx5_1/2).
+        description: Per host. Ports that are never judged, as V(mlx5_1) or V(mlx4_0/2).
         type: list
         elements: str
       rdma_traffic_classes:
-        description: Named traffic classes, each with a service level, virtual lane, table, weight and DSCP.
         type: raw
+        description:
+          - The fabric's traffic classes, as a dictionary by name or a list of items with C(name).
+          - Each has C(service_level) (0 to 15), and may have C(virtual_lane) (by default the service level),
+            C(table) (C(high) or C(low), the default), C(weight) (1 to 255, by default 64) and C(dscp) (0 to 63).
+          - The high table has strict priority. Weights share bandwidth only within one table.
       rdma_partitions:
-        description: InfiniBand partitions and their members.
         type: raw
+        description:
+          - InfiniBand partitions, as a dictionary by name or a list of items with C(name).
+          - Each has C(pkey), and C(members) or C(limited_members) (hosts, groups, port GUIDs or C(all)). It may have
+            C(ipoib) (by default true), C(mtu) (by default 2048), C(rate_gbps) (by default 10) and C(traffic_class).
+          - The partition C(default) always exists, with IPoIB and every port a full member unless it is declared otherwise.
       rdma_qos_rules:
-        description: Rules that put traffic into a class.
         type: raw
+        description:
+          - A list of rules that put InfiniBand paths in a C(traffic_class). The first whose conditions all hold decides.
+          - The conditions are C(source), C(destination), C(partition), and one of C(service_id), C(port) and C(ulp).
       rdma_topology:
-        description: Writes topology.conf from the fabric, unless C(slurm_config) sets C(TopologyPlugin).
+        description: Write C(topology.conf) from the fabric, unless the controller has one of the site's own.
         type: bool
         default: true
+      rdma_fabric_port:
+        description:
+          - Where hosts are on several InfiniBand subnets, the port through which the jobs' one is read, as V(mlx5_2) or V(mlx5_2/1).
+          - By default, the first cabled InfiniBand port of most compute nodes.
+        type: str

@@ -1,2 +1,2 @@
 ---
-__rdma_plan: "{{ lookup('weft.hpc.plan', 'host').host | default(none) }}"
+__rdma_plan: "{{ lookup('weft.hpc.plan', 'host').rdma }}"

@@ -34,6 +34,12 @@ SETTINGS = {
     **{name: [] for name in ("slurm_build_patches", "slurm_build_configure_options")},
     **dict.fromkeys(("slurm_bundle", "slurm_build_cflags")),
     "slurm_build_features": ["pmix", "hwloc", "cgroupv2"],
+    **dict.fromkeys(("rdma_manage", "rdma_topology", "health_manage"), True),
+    **dict.fromkeys(("fabric_check_drain", "fabric_check_forget"), False),
+    "fabric_check_folder": "fabric-report",
+    "rdma_fabric_port": None,
+    "health_interval": 300,
+    "health_max_drain_percent": 10,
 }
 PUBLIC_KEY = "-----BEGIN PGP PUBLIC KEY BLOCK-----\n\nkey\n-----END PGP PUBLIC KEY BLOCK-----\n"
 
@@ -52,6 +58,8 @@ class Cluster:
         self.own, self.surveys, self.dns = {}, {}, {}
         # The group slurm_builders, and the control node's folder for the files that variables name.
         self.builders, self.folder = [], None
+        # What fabric_info has found in this run.
+        self.fabric = None
         for host in (*controllers, *compute, *login, *db):
             self.add(host)
 
@@ -82,6 +90,9 @@ class Cluster:
                 "applied": None,
                 "has_state": False,
                 "active": False,
+                "jobs": False,
+                "fabric": None,
+                "topology_by_hand": False,
             },
         }
         self.system(host, "debian", "13")
@@ -133,7 +144,7 @@ class Cluster:
 
     def intent(self, limit=None):
         playing = list(self.surveys) if limit is None else limit
-        children = [group for group in self.groups if group not in intent.GROUPS]
+        children = [group for group in self.groups if group not in (*intent.GROUPS, intent.MANAGERS)]
         built = intent.build(self.settings, self.own, self.groups, children, playing)
         return intent.Intent.from_json(json.loads(json.dumps(built.to_json())))
 
@@ -151,7 +162,9 @@ class Cluster:
         hosts = (self.builders or wanted.controllers[:1]) if source.needs_builder else []
         listed = {host: {"ansible_host": host, "in_run": limit is None or host in limit} for host in hosts}
         answered = {host: self.surveys[host] for host in hosts if host not in down}
-        return View(wanted, surveys, Builders(source, answered, listed))
+        managers = {host: surveys[host] for host in wanted.fabric.managers if host in surveys}
+        surveys = {host: surveys[host] for host in (*wanted.controllers, *wanted.in_run) if host in surveys}
+        return View(wanted, surveys, Builders(source, answered, listed), managers, self.fabric)
 
     def plan(self, limit=None, down=(), key=None, prepared=False):
         return plan.make(self.view(limit, down), key, prepared=prepared)
