@@ -77,6 +77,14 @@ class Reading:
         if not self.ports:
             self.differences.append(f"its port {self.guid} is not active")
             return self
+        # It answers no path query until its first sweep is done, and other ports are found by such queries.
+        # Without this they would all pass for being off.
+        lid = self._lids[self.guid]
+        if "sl" not in parse_fields(self.tools.ask("saquery", "PR", "--slid", lid, "--dlid", lid).out):
+            self.differences.append(
+                "it answers no path queries, so it has not finished configuring the fabric"
+            )
+            return self
         self._switch()
         for guid in others:
             if guid != self.guid:

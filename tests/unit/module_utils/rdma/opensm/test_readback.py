@@ -43,12 +43,13 @@ class Port:
         }[what]
 
 
-def read(own=None, switch=None, other=None, level=1, **tables):
+def read(own=None, switch=None, other=None, level=1, swept=True, **tables):
     ports = {"0": own or Port(), "0,1": switch or Port(), B: other or Port()}
 
     def run(argv, **_):
         if argv[0] == "saquery":
-            return Result(0, "" if level is None else f"PathRecord dump:\n\t\tsl......{level:#x}\n")
+            found = level if "--service_id" in argv else 0
+            return Result(0, "" if found is None or not swept else f"\t\tsl......{found:#x}\n")
         port = ports[argv[7]]
         return Result(255, err="failed") if port.state == "off" else Result(0, port.show(argv[6]))
 
@@ -69,6 +70,7 @@ def test_a_fabric_that_holds_the_tables_has_no_differences():
         ({"other": Port(sl2vl=[0] * 16)}, f"port {B} maps the service levels"),
         ({"pkeys": {B: [0xFFFF, 0x8010]}}, "keys 0xffff, expected 0x8010,0xffff"),
         ({"other": Port(pkeys=[0x7FFF])}, "keys 0x7fff, expected 0xffff"),
+        ({"swept": False}, "has not finished"),
         ({"level": 0}, "--service_id 0x10 has service level 0, expected 1"),
     ],
 )

@@ -41,6 +41,8 @@ class Host:
             found = own if "-D" in argv else self.master or own
             line = "sm guid {}, activity count 1 priority {} state {} SMINFO_X"
             return Result(0, line.format(*found)) if found else Result(255)
+        if argv[0] == "saquery":
+            return Result(0, "sl....0x0\n")
         if "pkeys" in argv:
             return Result(0, f" 0: 0xffff {self.key}\n")
         return Result(0, f"Lid:....1\nLinkState:....{self.link}\n" if "portinfo" in argv else "")
