@@ -2,7 +2,7 @@ BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 MAKEFLAGS += --no-print-directory
 
-EVERYDAY = debian13 debian12 epyc rpm
+EVERYDAY = debian13 debian12 epyc fabric rpm
 SCENARIOS = $(sort $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
 OLDEST_PYTHON = 3.9
 
@@ -55,8 +55,9 @@ scenario: setup ## run the scenario S=NAME
 	$(if $(filter $(S),$(SCENARIOS)),,$(error Give S=NAME, one of: $(SCENARIOS)))
 	$(call molecule,$(S))
 
-bench: setup ## measure rendering, and a run with nothing to change
+bench: setup ## measure rendering, reading a fabric, and a run with nothing to change
 	$(BIN)/python benchmarks/render.py
+	$(BIN)/python benchmarks/fabric.py
 	$(BIN)/python benchmarks/converge.py
 
 pins: setup ## compile requirements/*.in to exact versions

@@ -27,7 +27,9 @@ class ActionModule(LocalAction):
         Display().display("\n".join([*found["table"], *found["paths"]]))
         verdict = []
         if found["faults"]:
-            verdict.append(f"The fabric has {found['faults']} fault{'s' * (found['faults'] > 1)}, listed above.")
+            verdict.append(
+                f"The fabric has {found['faults']} fault{'s' * (found['faults'] > 1)}, listed above."
+            )
         if store.get("shared", "fabric_reader") and not fabric:
             verdict.append("The fabric could not be read, so only the hosts' own ports were checked.")
         return {"changed": False, "drain": found["drain"], "verdict": " ".join(verdict)}

@@ -21,6 +21,10 @@ argument_specs:
         description: Applies a change that bounces links or cuts hosts off, even while jobs run.
         type: bool
         default: false
+      opensm_timeout:
+        description: Seconds for the fabric to show a change before it is undone. One is added for every 20 ports.
+        type: int
+        default: 90
       opensm_guid:
         description: Per host. The port to bind, by its GUID or as C(mlx5_0/1). By default the one in use, or
           else the first InfiniBand port with a link.

@@ -128,7 +128,7 @@ def _entry(context: Context, host: _Host, everyone: Sequence[str]) -> Entry:
             "paths": host.new.tables["paths"][: readback.MOST_PATHS],
         },
         "sample": sample,
-        "timeout": _SECONDS + len(everyone) // _PORTS_A_SECOND,
+        "timeout": context.settings.get("opensm_timeout", _SECONDS) + len(everyone) // _PORTS_A_SECOND,
         # A vendor's stack brings both under other package names.
         "install_tools": context.install(host.name, [] if host.seen["tools"] else ["infiniband-diags"]),
         "install": context.install(host.name, [] if host.seen["installed"] else ["opensm"]),

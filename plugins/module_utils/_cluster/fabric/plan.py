@@ -46,7 +46,7 @@ def add(plan: Plan, view: View, context: Context, *, prepared: bool) -> None:
     parts: list[Callable[[], None]] = [
         lambda: _add_adapters(plan, now, prepared),
         lambda: _add_managers(plan, now),
-        lambda: _add_health(plan, context),
+        lambda: _add_health(plan, view, context),
         lambda: _add_reading(plan, view, now),
     ]
     problems = []
@@ -82,8 +82,12 @@ def _add_managers(plan: Plan, now: Context) -> None:
     plan.warnings += warnings
 
 
-def _add_health(plan: Plan, context: Context) -> None:
-    plan.shared["health"], entries = health.plan(context, links.wanted(context))
+def _add_health(plan: Plan, view: View, context: Context) -> None:
+    far_ends = reading.far_ends(view, context)
+    wanted = {
+        name: {**own, "far_ends": far_ends.get(name, {})} for name, own in links.wanted(context).items()
+    }
+    plan.shared["health"], entries = health.plan(context, wanted)
     for name in context.reached:
         plan.hosts.setdefault(name, {})["health"] = entries.get(name)
     plan.stages["health"] = list(entries)
@@ -98,5 +102,5 @@ def _add_reading(plan: Plan, view: View, now: Context) -> None:
     # Each host's own links have been judged from its survey.
     between = [each for each in view.fabric["problems"] if not each["hosts"]] if view.fabric else []
     if between:
-        more = f" {len(between) - 1} more cables are bad." if len(between) > 1 else ""
+        more = f" It is one of {len(between)} bad cables." if len(between) > 1 else ""
         plan.warnings.append(f"{between[0]['message']}{more} See fabric_check.yml.")

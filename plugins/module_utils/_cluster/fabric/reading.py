@@ -9,7 +9,9 @@ from typing import Any
 
 from ..._errors import Refused
 from ..._rdma.fabric import topology
-from ..._rdma.fabric.model import Fabric
+from ..._rdma.fabric.memory import Memory
+from ..._rdma.fabric.model import ADAPTER, SWITCH, Fabric, switch_name
+from ..._rdma.fabric.report_names import plain
 from ..._rdma.ports import INFINIBAND, Port
 from .. import paths
 from ..naming import short
@@ -75,6 +77,24 @@ def memory_file(view: View, remembered: Mapping[str, Any]) -> Entry | None:
     text = json.dumps(remembered, indent=1, sort_keys=True) + "\n"
     held = [view.surveys[c]["controller"]["fabric"] for c in view.intent.controllers if c in view.surveys]
     return None if all(each == text for each in held) else {"path": paths.FABRIC, "content": text}
+
+
+def far_ends(view: View, known: Context) -> dict[str, dict[str, str]]:
+    """For each host and port, the switch port at the other end of its cable, as last seen."""
+    try:
+        cables = Memory.from_json(view.fabric["memory"] if view.fabric else memory(view)).cables
+    except Refused:
+        # Reading the fabric will say so.
+        return {}
+    places = {
+        a.port_guid: f"{plain(switch_name(b.description) or f'switch {b.guid}')} port {b.port}"
+        for a, b, *_ in cables
+        if (a.kind, b.kind) == (ADAPTER, SWITCH)
+    }
+    return {
+        host: {port.name: places[port.guid] for port in map(Port.from_json, ports) if port.guid in places}
+        for host, ports in known.ports.items()
+    }
 
 
 def derives_topology(view: View, known: Context) -> bool:

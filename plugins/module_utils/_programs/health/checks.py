@@ -39,7 +39,13 @@ def every(config: Config, tree: Tree, counters: Path, *, record: bool) -> list[C
 
 def _links(config: Config, tree: Tree, counters: Path, record: bool) -> list[str]:
     verdicts = link_check.judge_json(tree, config.links, counters, record=record)
-    return [problem for verdict in verdicts if not verdict.ok for problem in verdict.problems]
+    faults = []
+    for verdict in verdicts:
+        name = f"{verdict.device}/{verdict.port}"
+        far_end = config.links.get("far_ends", {}).get(name)
+        place = f"{name} (cabled to {far_end})" if far_end else name
+        faults += [problem.replace(name, place, 1) for problem in verdict.problems]
+    return faults
 
 
 def _memory(config: Config, tree: Tree) -> list[str]:

@@ -34,7 +34,7 @@ def describe(fabric: Fabric, sweep: errors.Sweep | None, request: Request) -> di
     seen.update(guid for each in fabric.adapters for guid in (each.guid, *(port.guid for port in each.ports)))
     gone = [link for link in missing if any(end.guid in seen or end.port_guid in seen for end in link.ends)]
 
-    remembered = replace(past, cables=[*best, *missing])
+    remembered = replace(past, cables=sorted([*best, *missing]))
     if sweep:
         present, absent = ((key for link in links for key in link.key) for links in (best, missing))
         remembered = Memory(remembered.cables, errors.to_keep(sweep, past, present, absent), sweep.at)
