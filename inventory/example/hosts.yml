@@ -17,3 +17,9 @@ slurm_compute:
     gpu:
       hosts:
         g[01:08]:
+
+# Leave this out if a switch manages the InfiniBand fabric.
+subnet_managers:
+  hosts:
+    head:
+    login1:

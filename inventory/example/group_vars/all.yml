@@ -19,3 +19,13 @@ slurm_nodes:
 # This cluster has no DNS and no time service of its own.
 etc_hosts_manage: true
 chrony_manage: true
+
+# Both are in the low table, so they share the links 3 to 1.
+rdma_traffic_classes:
+  jobs: {service_level: 0, weight: 192}
+  storage: {service_level: 1, weight: 64}
+rdma_qos_rules:
+  - {traffic_class: storage, ulp: nfs}
+
+# A node that loses this is drained.
+health_mounts: [/home]
