@@ -9,7 +9,8 @@ argument_specs:
     author: The Weft maintainers
     options:
       rdma_manage:
-        description: With V(false), Weft leaves the hosts' RDMA packages, modules, limits, sysctls and addresses as they are.
+        description: With V(false), Weft leaves the hosts' RDMA packages, modules, limits, sysctls and addresses
+          as they are.
         type: bool
         default: true
       rdma_modules:
@@ -51,11 +52,13 @@ argument_specs:
           - InfiniBand partitions, as a dictionary by name or a list of items with C(name).
           - Each has C(pkey), and C(members) or C(limited_members) (hosts, groups, port GUIDs or C(all)). It may have
             C(ipoib) (by default true), C(mtu) (by default 2048), C(rate_gbps) (by default 10) and C(traffic_class).
-          - The partition C(default) always exists, with IPoIB and every port a full member unless it is declared otherwise.
+          - The partition C(default) always exists, with IPoIB and every port a full member unless it is
+            declared otherwise.
       rdma_qos_rules:
         type: raw
         description:
-          - A list of rules that put InfiniBand paths in a C(traffic_class). The first whose conditions all hold decides.
+          - A list of rules that put InfiniBand paths in a C(traffic_class). The first whose conditions all hold
+            decides.
           - The conditions are C(source), C(destination), C(partition), and one of C(service_id), C(port) and C(ulp).
       rdma_topology:
         description: Write C(topology.conf) from the fabric, unless the controller has one of the site's own.
@@ -63,6 +66,7 @@ argument_specs:
         default: true
       rdma_fabric_port:
         description:
-          - Where hosts are on several InfiniBand subnets, the port through which the jobs' one is read, as V(mlx5_2) or V(mlx5_2/1).
+          - Where hosts are on several InfiniBand subnets, the port through which the jobs' one is read, as
+            V(mlx5_2) or V(mlx5_2/1).
           - By default, the first cabled InfiniBand port of most compute nodes.
         type: str
