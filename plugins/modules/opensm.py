@@ -30,14 +30,14 @@ options:
     description: C(opensm.conf), C(qos-policy.conf) and C(partitions.conf), each in base64. Never logged.
       Without them the module only looks for foreign managers.
     type: dict
-  restart: {description: Whether a change to C(opensm.conf) needs a restart., type: bool, default: false}
+  restart: {description: Whether a change to the files needs a restart., type: bool, default: false}
   tables: {description: What the fabric must show afterwards., type: dict}
   sample:
     description: The GUIDs of the ports to read, beside this one and its switch port.
     type: list
     elements: str
     default: []
-  timeout: {description: Seconds to wait for OpenSM and then for the fabric., type: int, default: 60}
+  timeout: {description: Seconds to wait for OpenSM and for the fabric. Required with O(files)., type: int}
 """
 
 EXAMPLES = r"""
@@ -50,6 +50,7 @@ EXAMPLES = r"""
     top_priority: 14
     files: "{{ planned.files }}"
     tables: "{{ planned.tables }}"
+    timeout: 90
 """
 
 RETURN = r"""
@@ -99,9 +100,9 @@ def main() -> None:
             "restart": {"type": "bool", "default": False},
             "tables": {"type": "dict"},
             "sample": {"type": "list", "elements": "str", "default": []},
-            "timeout": {"type": "int", "default": 60},
+            "timeout": {"type": "int"},
         },
-        required_together=[("files", "tables")],
+        required_together=[("files", "tables", "timeout")],
         supports_check_mode=True,
     )
     # A dropped connection must not stop a change between the reload and its undoing.

@@ -22,7 +22,8 @@ argument_specs:
         type: bool
         default: false
       opensm_timeout:
-        description: Seconds for the fabric to show a change before it is undone. One is added for every 20 ports.
+        description: Seconds for the fabric to show a change before it is undone, from 10 to 3600. One is
+          added for every 20 ports.
         type: int
         default: 90
       opensm_guid:

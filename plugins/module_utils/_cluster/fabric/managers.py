@@ -10,26 +10,16 @@ from typing import Any
 
 from ..._errors import Refused, refuse_if
 from ..._rdma.opensm import changes, classes, readback, render
-from ..._rdma.opensm.managers import (
-    CONF,
-    FOLDER,
-    PARTITIONS,
-    POLICY,
-    Claim,
-    Manager,
-    Process,
-    guid_of,
-    setting,
-)
+from ..._rdma.opensm.managers import FOLDER, PARTITIONS, POLICY, Claim, Manager, Process, veiled
 from .context import Context, Entry
-
-Port = Mapping[str, Any]
+from .manager_port import Port, choose, has_link, infiniband
 
 # 15 is left free, for a manager that must outrank the others without renumbering them.
 FIRST_PRIORITY = 14
 _MOST_PRIORITY = 15
-# A standby takes a minute to notice that its master is gone, and a large fabric is slow to sweep.
-_SECONDS, _PORTS_A_SECOND = 90, 20
+# A large fabric is slow to sweep.
+_PORTS_A_SECOND = 20
+_LEAST_SECONDS, _MOST_SECONDS = 10, 3600
 
 
 @dataclass(frozen=True)
@@ -44,6 +34,16 @@ class _Host:
     @property
     def guid(self) -> str:
         return str(self.port["guid"])
+
+    @property
+    def wanted(self) -> dict[str, str]:
+        return veiled(self.new.files)
+
+    @property
+    def loaded(self) -> list[Mapping[str, str]]:
+        """The files that its OpenSM runs with. After a killed run, that is either of two sets."""
+        unfinished = self.seen.get("unfinished")
+        return [self.seen["files"], *([] if unfinished is None else [unfinished])]
 
     @property
     def managers(self) -> list[Manager]:
@@ -67,9 +67,14 @@ def plan(context: Context) -> tuple[dict[str, Entry], list[str]]:
 
     problems: list[str] = []
     warnings: list[str] = []
+    seconds = context.settings["opensm_timeout"]
+    if not _LEAST_SECONDS <= seconds <= _MOST_SECONDS:
+        problems.append(
+            f"opensm_timeout: {seconds} is out of range. Use {_LEAST_SECONDS} to {_MOST_SECONDS} seconds."
+        )
     guids = _guids(context)
     priorities = {host: _priority(context, host, i, problems) for i, host in enumerate(context.managers)}
-    ports = {host: _port(context, host, problems, warnings) for host in context.managers}
+    ports = {host: choose(context, host, problems, warnings) for host in context.managers}
     hosts = []
     try:
         if not any(ports.values()):
@@ -85,7 +90,7 @@ def plan(context: Context) -> tuple[dict[str, Entry], list[str]]:
 
     # Once the master has shown that the files work, the standbys may have them.
     hosts.sort(key=lambda host: (not host.is_master, -host.priority))
-    ours = sorted({port["guid"] for host in context.managers for port in _infiniband(context, host)})
+    ours = sorted({port["guid"] for host in context.managers for port in infiniband(context, host)})
     top = max((host.priority for host in hosts), default=0)
     take_over = bool(context.settings.get("opensm_take_over"))
     reached = [host for host in hosts if host.name in context.reached]
@@ -102,10 +107,11 @@ def plan(context: Context) -> tuple[dict[str, Entry], list[str]]:
             )
     if reached:
         problems += _disruptions(context, hosts)
+        problems += _unseen_master(context, hosts)
     refuse_if(problems)
 
     everyone = [
-        port["guid"] for host in context.ports for port in _infiniband(context, host) if _has_link(port)
+        port["guid"] for host in context.ports for port in infiniband(context, host) if has_link(port)
     ]
     shared = {"ours": ours, "top_priority": top, "take_over": take_over}
     entries = {host.name: {**shared, **_entry(context, host, everyone)} for host in reached}
@@ -121,14 +127,14 @@ def _entry(context: Context, host: _Host, everyone: Sequence[str]) -> Entry:
         "port": host.port["port"],
         "guid": host.guid,
         "files": {name: base64.b64encode(text.encode()).decode() for name, text in host.new.files.items()},
-        "restart": bool(changes.needs_restart(host.seen["files"], host.new.files)),
+        "restart": any(changes.needs_restart(old, host.wanted) for old in host.loaded),
         "tables": {
             **host.new.tables,
             "pkeys": pkeys,
             "paths": host.new.tables["paths"][: readback.MOST_PATHS],
         },
         "sample": sample,
-        "timeout": context.settings.get("opensm_timeout", _SECONDS) + len(everyone) // _PORTS_A_SECOND,
+        "timeout": context.settings["opensm_timeout"] + len(everyone) // _PORTS_A_SECOND,
         # A vendor's stack brings both under other package names.
         "install_tools": context.install(host.name, [] if host.seen["tools"] else ["infiniband-diags"]),
         "install": context.install(host.name, [] if host.seen["installed"] else ["opensm"]),
@@ -156,20 +162,9 @@ def _render(
     )
 
 
-def _infiniband(context: Context, host: str) -> list[Port]:
-    return [
-        port for port in context.ports.get(host, ()) if port["link_layer"] == "InfiniBand" and port["guid"]
-    ]
-
-
-def _has_link(port: Port) -> bool:
-    # A cold fabric's ports are in INIT.
-    return port["state"] not in (None, "DOWN")
-
-
 def _guids(context: Context) -> dict[str, list[str]]:
     names = dict.fromkeys(host for hosts in (*context.groups.values(), context.ports) for host in hosts)
-    by_host = {host: [port["guid"] for port in _infiniband(context, host)] for host in names}
+    by_host = {host: [port["guid"] for port in infiniband(context, host)] for host in names}
     by_group = {
         name: [guid for host in hosts for guid in by_host[host]] for name, hosts in context.groups.items()
     }
@@ -184,70 +179,27 @@ def _priority(context: Context, host: str, place: int, problems: list[str]) -> i
     return 0
 
 
-def _port(context: Context, host: str, problems: list[str], warnings: list[str]) -> Port | None:
-    survey = context.surveys.get(host)
-    if not survey or not survey.get("opensm"):
-        warnings.append(
-            f"{host}: this subnet manager did not answer. If it takes over, it does so with its old "
-            "files: run site.yml when it is back."
-        )
-        return None
-    ports = _infiniband(context, host)
-    if not ports:
-        if (survey.get("rdma") or {}).get("driverless"):
-            warnings.append(f"{host}: OpenSM is set up once the adapter's driver has been loaded.")
-        else:
-            others = ", ".join(
-                f"{_name(port)} is {port['link_layer']}" for port in context.ports.get(host, ())
-            )
-            problems.append(
-                f"{host}: is in subnet_managers, but has no InfiniBand port "
-                f"({others or 'it has no adapter'}). "
-                "Take it out of the group: RoCE and iWARP need no subnet manager."
-            )
-        return None
-
-    given = context.own.get(host, {}).get("opensm_guid")
-    if given not in (None, ""):
-        named = [port for port in ports if _is_named(port, given)]
-        if len(named) != 1:
-            choices = ", ".join(f"{port['guid']} ({_name(port)})" for port in ports)
-            problems.append(
-                f"{host}: opensm_guid: does not name one InfiniBand port of this host. "
-                f"A port's GUID is not its adapter's. Use one of {choices}."
-            )
-        return named[0] if len(named) == 1 else None
-
-    # A pulled cable must not move a manager to a port on another subnet.
-    seen = survey["opensm"]
-    in_use = {guid_of(setting(seen["files"].get(CONF, ""), "guid"))}
-    if not seen["managed"]:
-        in_use |= {each["guid"] for each in seen["processes"]}
-    bound = [port for port in ports if port["guid"] in in_use] or ports
-    linked = [port for port in bound if _has_link(port)]
-    if len(linked) > 1:
-        warnings.append(
-            f"{host}: has several InfiniBand ports with a link, and OpenSM gets {_name(linked[0])}. "
-            "Set opensm_guid to choose another."
-        )
-    return (linked or bound)[0]
-
-
-def _name(port: Port) -> str:
-    return f"{port['device']}/{port['port']}"
-
-
-def _is_named(port: Port, given: object) -> bool:
-    return port["guid"] == guid_of(given) or str(given).strip() in (port["device"], _name(port))
-
-
 def _is_behind(host: _Host) -> bool:
     def shared(text: str) -> list[str]:
         return [line for line in text.splitlines() if line and not re.match(r"(guid|sm_priority)\s|#", line)]
 
     return any(
-        shared(host.seen["files"].get(name, "")) != shared(text) for name, text in host.new.files.items()
+        shared(old.get(name, "")) != shared(text) for old in host.loaded for name, text in host.wanted.items()
     )
+
+
+def _unseen_master(context: Context, hosts: Sequence[_Host]) -> list[str]:
+    """Only a master proves new files, so its standbys may not get them without it."""
+    masters = {each.guid for host in hosts for each in host.managers if each.state == "master"}
+    if not any(host.seen["managed"] and _is_behind(host) for host in hosts):
+        return []
+    return [
+        f"{name}: is the master subnet manager, but did not answer, so the change would reach only its "
+        "standbys, and the fabric at the next failover. Bring the host back, or stop its OpenSM."
+        for name in context.managers
+        if not context.surveys.get(name, {}).get("opensm")
+        and any(port["guid"] in masters for port in infiniband(context, name))
+    ]
 
 
 def _disruptions(context: Context, hosts: Sequence[_Host]) -> list[str]:
@@ -258,6 +210,8 @@ def _disruptions(context: Context, hosts: Sequence[_Host]) -> list[str]:
         return []
     # The fabric is as its master made it, or as the last one of ours left it.
     source = next((host for host in hosts if host.is_master or host.seen["managed"]), None)
-    found = changes.disruptions(source.seen["files"] if source else {}, (source or hosts[0]).new.files)
+    wanted = (source or hosts[0]).wanted
+    olds = source.loaded if source else [{}]
+    found = dict.fromkeys(text for old in olds for text in changes.disruptions(old, wanted))
     remedy = "Jobs are running. Apply this on an idle cluster, or set opensm_allow_disruption=true."
     return [*found, remedy] if found else []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -42,6 +43,10 @@ class Daemon:
     log_file: str | None = None
     # A pattern in the daemon's log that means it will not come up, and what to tell the admin then.
     hints: Mapping[str, str] = field(default_factory=dict)
+    # Given the action once the daemon answers after a change. If it raises Refused, the change is undone.
+    confirm: Callable[[str], None] = lambda action: None
+    # For a daemon whose reload keeps the value of a setting that is gone again.
+    undo_by_restart: bool = False
 
     @property
     def _service(self) -> Service:
@@ -76,16 +81,22 @@ class Daemon:
                     self._write(gap)
                     touched = True
                     self._drive(gap.action, self.spec)
+                    self.confirm(gap.action)
                     if gap.enable:
                         self._systemctl("enable")
                 except (Refused, OSError) as error:
-                    said = log.last_words() if self.spec.service else []
+                    said = self._without_secrets(log.last_words()) if self.spec.service else []
                     raise Refused(
                         f"{self.spec.name}: {error}", *said, *self._take_back(undo, touched)
                     ) from None
             self.records.save_spec(self.spec)
             self.records.clear_undo()
             return outcome
+
+    def _without_secrets(self, said: list[str]) -> list[str]:
+        secrets = [file.redact for file in self.spec.files if file.redact]
+        lines = (line for text in said for line in text.split("\n"))
+        return [line for line in lines if not any(re.search(secret, line) for secret in secrets)]
 
     def _outcome(self, gap: Gap) -> Outcome:
         action = "start" if gap.action != "none" and not gap.status.active else gap.action
@@ -184,6 +195,9 @@ class Daemon:
             self.records.clear_undo()
             return []
         try:
+            if self.undo_by_restart and undo.action == "reload":
+                undo.action = "restart"
+                self.records.save_undo(undo)
             for path, old in undo.files.items():
                 files.put(Path(path), old)
             for path, (uid, gid) in undo.owners.items():
@@ -197,10 +211,11 @@ class Daemon:
                 self._service.do("stop")
                 self._service.reread_units()
         except Refused as error:
-            return [f"The previous files are back, but {self.spec.name} is not: {error}"]
-        finally:
-            self.records.clear_undo()
-        return ["The previous files are back" + (f", and {self.spec.name} runs." if undo.was_active else ".")]
+            ending = f", but {self.spec.name} is not: {error}"
+        else:
+            ending = f", and {self.spec.name} runs." if undo.was_active else "."
+        self.records.clear_undo()
+        return [f"The previous files are back{ending}"]
 
     def _revive(self, action: str) -> None:
         last = replace(self.records.spec() or self.spec, watch={})

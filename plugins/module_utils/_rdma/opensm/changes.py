@@ -8,9 +8,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Optional
 
-from . import keys, lanes, partition_file
+from . import conf_file, keys, lanes, partition_file
+from .managers import CONF, PARTITIONS
 from .partition_file import OUTSIDE, Stated
-from .render import CONF, PARTITIONS
 
 Files = Mapping[str, Optional[str]]
 
@@ -47,7 +47,7 @@ _DEFAULTS = {
 
 
 def _settings(files: Files) -> dict[str, str]:
-    found = keys.parse(files.get(CONF) or "")
+    found = conf_file.parse(files.get(CONF) or "")
     return {key: value for key, value in found.items() if value != _DEFAULTS.get(key)}
 
 
@@ -58,7 +58,7 @@ def _partitions(files: Files) -> dict[int, Stated]:
 def needs_restart(old_files: Files, new_files: Files) -> list[str]:
     """What SIGHUP would not apply. The way back may need a restart where the way there does not."""
     old, new = _settings(old_files), _settings(new_files)
-    written = keys.parse(new_files.get(CONF) or "")
+    written = conf_file.parse(new_files.get(CONF) or "")
     found = []
     for key in sorted(old.keys() | new.keys()):
         if old.get(key) == new.get(key):

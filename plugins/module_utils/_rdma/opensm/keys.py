@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
-from .values import BadValue, Findings, between, integer, items, one_of, shown, suggest, truth
+from .values import BadValue, between, integer, items, one_of, shown, truth
 
-VARIABLE = "opensm_config"
 UNSET = "(null)"
-# OpenSM reads 1,022 bytes at a time, the newline included, and takes the rest for another line.
-LONGEST_LINE = 1021
 QOS_PREFIXES = ("qos", "qos_ca", "qos_sw0", "qos_swe", "qos_rtr")
 SECRETS = ("m_key", "sm_key", "sa_key", "cc_key")
 # These are written once for each service level.
@@ -21,18 +17,11 @@ PER_LEVEL = {
     "cc_ca_cong_setting_ccti_min": 255,
 }
 _ENGINES = "minhop updn dnup file ftree lash dor torus-2QoS nue dfsssp sssp no_fallback"
-_OWNED = {
-    "guid": "Set opensm_guid for the host.",
-    "sm_priority": "Set opensm_priority for the host.",
-    "qos_policy_file": "Declare the policy in rdma_qos_rules.",
-    "partition_config_file": "Declare the partitions in rdma_partitions.",
-    "daemon": "Remove it: systemd runs OpenSM.",
-}
 
 Reader = Callable[[object], str]
 
 
-def _flag(value: object) -> str:
+def flag(value: object) -> str:
     wanted = truth(value)
     if wanted and isinstance(value, str) and value.strip() != "TRUE":
         raise BadValue(f"OpenSM reads the text {shown(value)} as FALSE. Write TRUE, or true without quotes.")
@@ -143,7 +132,7 @@ _U8, _U16, _U32 = _number(0, 255), _number(0, 2**16 - 1), _number(0, 2**32 - 1)
 # A * marks a key that OpenSM reads only when it starts.
 _TABLE: list[tuple[Reader, str]] = [
     (
-        _flag,
+        flag,
         """m_key_lookup lmc_esp0* reassign_lids ignore_other_sm single_thread* disable_multicast use_mfttop
         force_heavy_sweep port_profile_switch_nodes sweep_on_trap avoid_throttled_links* connect_roots
         use_ucast_cache* force_log_flush accum_log_file no_partition_enforcement allow_both_pkeys*
@@ -222,68 +211,3 @@ START_ONLY = frozenset(name[:-1] for _, names in _TABLE for name in names.split(
 
 def is_lane_key(key: str) -> bool:
     return key.startswith("qos_") and key != "qos_policy_file"
-
-
-def _is_unset(key: str, text: str) -> bool:
-    """Whether this is how `opensm --create-config` writes a key that has no value."""
-    if is_lane_key(key) and text == ("0" if key.endswith("_max_vls") else "-1"):
-        return True
-    return text == UNSET
-
-
-def collect(config: object, own: Mapping[str, str], findings: Findings) -> dict[str, str]:
-    """The admin's raw keys, each as OpenSM should read it. A key of several lines has newlines."""
-    if not items(config):
-        return {}
-    if not isinstance(config, Mapping):
-        findings.problems.append(
-            f"{VARIABLE}: got {shown(config)}. Write a dictionary of opensm.conf's keys."
-        )
-        return {}
-    if len(config) > 2 * len(READERS):
-        findings.problems.append(
-            f"{VARIABLE}: has {len(config)} keys, more than OpenSM has. Remove the rest."
-        )
-        return {}
-    found = {}
-    seen = set()
-    for name, value in config.items():
-        key = str(name).strip().lower()
-        place = f"{VARIABLE}.{key if key.isidentifier() and len(key) < 60 else shown(name)}"
-        if key not in READERS:
-            remedy = suggest(key, READERS) or "`opensm --create-config FILE` lists them all."
-            findings.problems.append(f"{place}: OpenSM has no such key. {remedy}")
-        elif key in _OWNED or key in own:
-            findings.problems.append(f"{place}: Weft sets this key. {_OWNED.get(key, 'Remove it.')}")
-        elif key in seen:
-            findings.problems.append(f"{place}: is set twice. Keep one.")
-        elif value != UNSET:
-            text = findings.take(place, value, READERS[key], UNSET)
-            if len(f"{key} {text}".encode()) > LONGEST_LINE:
-                findings.problems.append(f"{place}: OpenSM cuts a line at {LONGEST_LINE} bytes. Shorten it.")
-            elif not _is_unset(key, text):
-                found[key] = text
-        seen.add(key)
-    return found
-
-
-def parse(text: str) -> dict[str, str]:
-    """What OpenSM takes from an opensm.conf, which may be hand-written. Equal values are spelt alike."""
-    found: dict[str, str] = {}
-    for line in text.split("\n"):
-        key, value = [*line.partition("#")[0].split(None, 1), "", ""][:2]
-        value = re.sub(r"""^(["'])(.*)\1$""", r"\2", value.strip())
-        if key not in READERS:
-            continue
-        if READERS[key] is _flag:
-            value = "TRUE" if value == "TRUE" else "FALSE"
-        elif re.fullmatch("0[0-7]{1,30}", value):
-            value = str(int(value, 8))
-        try:
-            value = READERS[key](value)
-        except BadValue:
-            value = UNSET
-        if key in PER_LEVEL and key in found:
-            value = f"{found[key]}\n{value}"
-        found[key] = value
-    return {key: value for key, value in found.items() if not _is_unset(key, value)}

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..._host.commands import NOT_FOUND, Result, Runner
+from ..._host.daemon.records import HOME, Records
 from ..._host.sysfs import Tree
 from .. import ports
+from . import conf_file
 
 SERVICE = "opensm"
 PROGRAM = "/usr/sbin/opensm"
@@ -147,19 +149,37 @@ def _process(tree: Tree, pid: str, argv: Sequence[str]) -> Process:
     )
 
 
+def veiled(files: Mapping[str, str]) -> dict[str, str]:
+    """The files as a survey has them. At -vvv Ansible prints all that a module returns."""
+    return {name: conf_file.veiled(text) if name == CONF else text for name, text in files.items()}
+
+
+def _before_unfinished(tree: Tree, files: Mapping[str, str]) -> dict[str, str] | None:
+    """The files that OpenSM may still be running with, if a run was killed while it changed them."""
+    undo = Records(SERVICE, tree.root / HOME.relative_to("/")).undo()
+    if undo is None:
+        return None
+    kept = {name: undo.files[path] for name in files if (path := f"{FOLDER}/{name}") in undo.files}
+    return veiled(
+        {**files, **{name: old.data.decode(errors="replace") if old else "" for name, old in kept.items()}}
+    )
+
+
 def observe(tree: Tree, run: Runner) -> dict[str, Any]:
     """What the plan needs to know of one of subnet_managers."""
     running, managed = processes(tree), tree.exists(DROP_IN[1:])
     paths = {name: f"{FOLDER}/{name}" for name in (CONF, POLICY, PARTITIONS)}
     if running and not managed:
         paths = running[0].paths
+    files = {name: tree.text(path[1:]) + "\n" for name, path in paths.items() if tree.exists(path[1:])}
     has_tools = run(["sminfo", "--version"], timeout=QUERY_SECONDS).code != NOT_FOUND
     return {
         "installed": tree.exists(PROGRAM[1:]),
         "tools": has_tools,
         "managed": managed,
         "processes": [asdict(process) for process in running],
-        "files": {name: tree.text(path[1:]) + "\n" for name, path in paths.items() if tree.exists(path[1:])},
+        "files": veiled(files),
+        "unfinished": _before_unfinished(tree, files),
         # By the GUID of the local port that sees them.
         "managers": {
             port.guid: [asdict(each) for each in Tools(run, port.device, port.port).managers()]

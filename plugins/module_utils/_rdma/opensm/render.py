@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._errors import refuse_if
+from ..._slurm.values import HEADER
 from . import classes as traffic
-from . import keys, lanes, paths, policy
+from . import conf_file, keys, lanes, paths, policy
 from . import partitions as pkeys
+from .managers import CONF, PARTITIONS, POLICY
 from .values import Findings
-
-HEADER = "# Written by Weft (weft.hpc). Change the inventory, not this file."
-CONF, POLICY, PARTITIONS = "opensm.conf", "qos-policy.conf", "partitions.conf"
 
 _RISKY = {
     ("ignore_other_sm", "TRUE"): "every manager then acts as master. Remove it if you have standbys.",
@@ -43,15 +42,20 @@ def render(
     classes_are_sound = not findings.problems
     parts = pkeys.collect(partitions, declared, guids, findings)
     matches = policy.collect(rules, declared, parts, guids, findings)
-    raw = keys.collect(config, own, findings)
+    raw = conf_file.collect(config, own, findings)
     derived = traffic.settings(declared if classes_are_sound else [])
     settings = {**own, **derived, **dict(sorted(raw.items()))}
     findings.problems += _clashes(declared if classes_are_sound else [], derived, raw, settings)
     findings.problems += _overruled(settings)
+    if classes_are_sound and not declared:
+        findings.problems += _idle_lane_counts(raw)
     refuse_if(findings.problems)
 
-    conf = [f"{key} {line}" for key, text in settings.items() for line in str(text).split("\n")]
-    files = {CONF: ["", *conf], POLICY: policy.lines(matches), PARTITIONS: pkeys.lines(parts)}
+    files = {
+        CONF: ["", *conf_file.lines(settings)],
+        POLICY: policy.lines(matches),
+        PARTITIONS: pkeys.lines(parts),
+    }
     return Rendered(
         {name: "\n".join([HEADER, *lines, ""]) for name, lines in files.items()},
         list(dict.fromkeys([*findings.warnings, *_warnings(declared, raw, settings)])),
@@ -95,6 +99,16 @@ def _clashes(
             f"opensm_config.routing_engine: {engine} picks service levels and lanes itself, to avoid "
             "deadlocks. Choose another engine, or remove rdma_traffic_classes."
         )
+
+
+def _idle_lane_counts(raw: Mapping[str, str]) -> Iterator[str]:
+    if not any(key.endswith(("_sl2vl", "_vlarb_low", "_vlarb_high", "max_op_vls")) for key in raw):
+        for key in (key for key in raw if key.endswith("_max_vls")):
+            yield (
+                f"opensm_config.{key}: alone it changes nothing, and ports keep all their lanes. To put "
+                "traffic on lanes, declare rdma_traffic_classes. To limit the lanes, set max_op_vls, which "
+                "takes links down."
+            )
 
 
 def _overruled(settings: Mapping[str, str]) -> Iterator[str]:

@@ -18,6 +18,7 @@ from ..._host.daemon.spec import File, Spec
 from ..._host.files import sha256
 from ..._host.sysfs import Tree
 from ..._host.systemd import Service
+from ..._slurm.values import HEADER
 from . import managers
 from .managers import COMMAND, CONF, DROP_IN, FOLDER, PARTITIONS, POLICY, SERVICE, Claim, Tools
 from .readback import Reading, parse_fields
@@ -26,11 +27,13 @@ from .readback import Reading, parse_fields
 SWEEP_SECONDS = 12
 RELOAD = ["systemctl", "kill", "--kill-who=main", "--signal=HUP", "--", SERVICE]
 _TABLES = ("qos", "sl2vl", "vlarb_low", "vlarb_high", "pkeys", "pkeys_all", "paths")
-_SECRET = r"^\s*(m|sm|sa|cc)_key\s"
+# OpenSM logs each key that it loads, and a vendor's has more of them. A P_Key or Q_Key is no secret.
+_SECRET = r"(?i)(?<!\b[pq])_key\b|\bkey_mgr_seed\b"
 
 # Debian's unit starts a second unit on every port, and EL's a script that does the same. Both are
 # skipped for good if the driver is late at boot, where this one tries again.
-_UNIT = f"""[Unit]
+_UNIT = f"""{HEADER}
+[Unit]
 ConditionPathExists=
 RequiresMountsFor=/var/cache /var/log
 After=systemd-modules-load.service
@@ -51,40 +54,19 @@ RestartSec=5
 
 
 @dataclass
-class _Checked(Daemon):
-    """A daemon whose change is also undone when `check` refuses it."""
-
-    check: Callable[[], None] = field(default=lambda: None)
-
-    def _drive(self, action: str, spec: Spec) -> None:
-        if action == "none":
-            return
-        if spec is self.spec:
-            super()._drive(action, spec)
-            self.check()
-        else:
-            # This is the way back, and SIGHUP would keep the value of a key that is gone again.
-            super()._drive("restart", spec)
-
-
-@dataclass
 class OpenSM:
     tools: Tools
     tree: Tree
     records: Records
     claim: Claim
     files: Mapping[str, str]
-    # Whether the change to opensm.conf is one that SIGHUP does not take.
+    # Whether the change to the files is one that SIGHUP does not take.
     restart: bool
     tables: Mapping[str, Any]
     sample: Sequence[str]
     timeout: float
     result: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
-
-    @property
-    def _service(self) -> Service:
-        return Service(SERVICE, self.tools.run)
 
     def look(self) -> None:
         """Refuse to go on beside a manager that is not ours."""
@@ -107,9 +89,10 @@ class OpenSM:
         # A real run would have installed the tools and loaded their driver by now.
         if self.tools.ask("smpquery", "-D", "portinfo", 0).ok:
             self.look()
+        self._await_answer()
         result = asdict(self._daemon().preview())
         result["diff"] += [note(f"{unit}: stop") for unit in self._replaced_units()]
-        if not result["changed"] and (differences := self._differences()):
+        if not result["changed"] and (differences := self._lasting_differences(SWEEP_SECONDS)):
             result.update(_reloading(differences))
         return {**result, **self.result}
 
@@ -119,24 +102,28 @@ class OpenSM:
         enabled = [
             unit for unit in units if "@" not in unit and Service(unit, self.tools.run).status().enabled
         ]
+        self._await_answer()
         try:
-            for unit in units:
-                self._systemctl("stop", "--", unit)
+            # A unit that is only stopped would be missed by the next run, and compete after a reboot.
+            for verb, some in (("disable", enabled), ("stop", units)):
+                for unit in some:
+                    self._systemctl(verb, "--", unit)
             result = asdict(self._daemon().converge())
         except Refused:
-            for unit in units:
-                Service(unit, self.tools.run).do("start")
+            for verb, some in (("enable", enabled), ("start", units)):
+                for unit in some:
+                    Service(unit, self.tools.run).do(verb)
             raise
-        for unit in enabled:
-            self._systemctl("disable", "--", unit)
-        if result["changed"]:
-            # The packaged units hang on network targets, which not every host reaches at boot.
-            self._systemctl("add-wants", "--", "multi-user.target", f"{SERVICE}.service")
-        if result["action"] == "none" and (differences := self._differences()):
+        if result["action"] == "none" and (differences := self._lasting_differences(SWEEP_SECONDS)):
             self._systemctl(*RELOAD[1:])
             self._await_fabric()
             result.update(_reloading(differences))
         return {**result, **self.result}
+
+    def _await_answer(self) -> None:
+        """A master in a heavy sweep may miss a query, and must not be restarted for that."""
+        if any(each.ours for each in managers.processes(self.tree)):
+            _wait(lambda: self.tools.local() is not None, self.timeout)
 
     def _replaced_units(self) -> list[str]:
         found = {each.unit for each in managers.processes(self.tree) if each.is_in_the_way(self.claim.guid)}
@@ -148,18 +135,16 @@ class OpenSM:
             raise Refused(f"systemctl {' '.join(words)} failed. {result.said}")
 
     def _daemon(self) -> Daemon:
-        conf = self.files[CONF]
-        header = conf.partition("\n")[0] if conf.startswith("#") else ""
-        contents, files = {DROP_IN: f"{header}\n{_UNIT}".encode()}, []
+        contents, files = {DROP_IN: _UNIT.encode()}, []
         for name, text in self.files.items():
-            path, secret = f"{FOLDER}/{name}", bool(re.search(_SECRET, text, re.M))
+            path, secret = f"{FOLDER}/{name}", name == CONF and bool(re.search(_SECRET, text))
             contents[path] = text.encode()
             files.append(
                 File(
                     path,
                     sha256(contents[path]),
                     mode=0o600 if secret else 0o644,
-                    on_change="restart" if self.restart and name == CONF else "reload",
+                    on_change="restart" if self.restart else "reload",
                     secret=name == CONF,
                     # The file that is replaced may hold a key, too.
                     redact=_SECRET if name == CONF else None,
@@ -173,20 +158,38 @@ class OpenSM:
             probe_match="SMINFO_",
             reload=RELOAD,
         )
-        log = managers.setting(conf, "log_file") or "/var/log/opensm.log"
-        return _Checked(
-            spec, contents, self.records, self.tools.run, self.timeout, log, check=self._await_fabric
+        log = managers.setting(self.files[CONF], "log_file") or "/var/log/opensm.log"
+        return Daemon(
+            spec,
+            contents,
+            self.records,
+            self.tools.run,
+            self.timeout,
+            log,
+            confirm=self._confirm,
+            undo_by_restart=True,
         )
 
+    def _confirm(self, action: str) -> None:
+        if action != "none":
+            self._await_fabric()
+        # The packaged units hang on network targets, which not every host reaches at boot.
+        self._systemctl("add-wants", "--", "multi-user.target", f"{SERVICE}.service")
+
     def _await_fabric(self) -> None:
+        if differences := self._lasting_differences(self.timeout):
+            raise Refused(f"after {self.timeout:g} s the fabric still differs from the files:", *differences)
+
+    def _lasting_differences(self, seconds: float) -> list[str]:
+        """A port that has just come up differs only until the next sweep."""
         differences: list[str] = []
 
         def agrees() -> bool:
             differences[:] = self._differences()
             return not differences
 
-        if not _wait(agrees, self.timeout):
-            raise Refused(f"after {self.timeout:g} s the fabric still differs from the files:", *differences)
+        _wait(agrees, seconds)
+        return differences
 
     def _differences(self) -> list[str]:
         self.warnings = []

@@ -5,6 +5,11 @@ import pytest
 from ansible_collections.weft.hpc.plugins.module_utils._cluster.fabric import managers
 from ansible_collections.weft.hpc.plugins.module_utils._cluster.fabric.context import Context
 from ansible_collections.weft.hpc.plugins.module_utils._errors import Refused
+from ansible_collections.weft.hpc.plugins.module_utils._host.commands import Result
+from ansible_collections.weft.hpc.plugins.module_utils._host.daemon.records import Records, Undo
+from ansible_collections.weft.hpc.plugins.module_utils._host.files import Snapshot
+from ansible_collections.weft.hpc.plugins.module_utils._host.sysfs import Tree
+from ansible_collections.weft.hpc.plugins.module_utils._rdma.opensm.managers import observe, veiled
 
 A, A2, B, OTHER = (f"0x{n:016x}" for n in (0xA1, 0xA2, 0xB1, 0xF1))
 
@@ -30,22 +35,26 @@ def cluster(a=None, **more):
         managers=["a", "b"],
         ports={"a": [port(A)] if a is None else a, "b": [port(B)]},
     )
-    return replace(context, **more)
+    return changed(context, **more)
+
+
+def changed(context, settings=(), **more):
+    return replace(context, settings={"opensm_timeout": 90, **context.settings, **dict(settings)}, **more)
 
 
 def texts(entry):
     return {name: base64.b64decode(data).decode() for name, data in entry["files"].items()}
 
 
-def running(master=A, **more):
+def running(master=A, config=None, **more):
     """A cluster that has been brought up, and whose inventory then changed."""
-    context = cluster()
+    context = cluster(settings={"opensm_config": config})
     for host, entry in managers.plan(context)[0].items():
         seen = {entry["guid"]: [{"guid": master, "priority": 14, "state": "master"}]}
         context.surveys[host]["opensm"].update(
-            installed=True, managed=True, files=texts(entry), managers=seen
+            installed=True, managed=True, files=veiled(texts(entry)), managers=seen
         )
-    return replace(context, **more)
+    return changed(context, **more)
 
 
 def refusal(context):
@@ -138,3 +147,48 @@ def test_classes_are_validated_without_any_manager():
     assert "rdma_traffic_classes" in refusal(
         Context({"rdma_traffic_classes": {"mpi": {"service_level": 99}}})
     )
+
+
+@pytest.mark.parametrize("seconds", [-1, 9, 3601])
+def test_the_timeout_is_bounded(seconds):
+    assert refusal(cluster(settings={"opensm_timeout": seconds})).startswith("opensm_timeout: ")
+
+
+def test_keys_are_compared_though_the_survey_lacks_them():
+    config = {"sm_key": "0x5ec2e7", "cc_key": "0xcc"}
+    assert not managers.plan(running(config=config, running_jobs=True, reached=["a"]))[0]["a"]["restart"]
+    other = {"opensm_config": {**config, "sm_key": 7}}
+    assert "Changing sm_key makes" in refusal(running(config=config, settings=other, running_jobs=True))
+    assert managers.plan(running(settings={"opensm_config": {"sm_key": 1, "m_key": 0}}, running_jobs=True))[0]
+
+
+def test_a_survey_holds_no_key_and_tells_of_a_killed_change(tmp_path):
+    conf = tmp_path / "etc/opensm/opensm.conf"
+    conf.parent.mkdir(parents=True)
+    conf.write_text("m_key 0x5ec2e7\n# sm_key 0x5ec2e7\nvs_key 0x5ec2e7\nlmc 2\n")
+    old = Snapshot(b"sa_key 0x5ec2e7\nlmc 1\n", 0, 0, 0o600)
+    Records("opensm", tmp_path / "var/lib/weft").save_undo(
+        Undo("restart", True, {"/etc/opensm/opensm.conf": old})
+    )
+    seen = observe(Tree(tmp_path), lambda *_, **__: Result(0))
+    assert "5ec2e7" not in str(seen)
+    assert "lmc 2" in seen["files"]["opensm.conf"]
+    assert "lmc 1" in seen["unfinished"]["opensm.conf"]
+
+
+def test_a_killed_change_is_judged_again():
+    context = running(config={"lmc": 2})
+    for host in "ab":
+        context.surveys[host]["opensm"]["unfinished"] = running().surveys[host]["opensm"]["files"]
+    assert "Changing lmc from 0 to 2" in refusal(replace(context, running_jobs=True))
+    assert refusal(replace(context, reached=["a"])).startswith("b: ")
+
+
+@pytest.mark.parametrize("master", [A, B])
+def test_standbys_get_no_change_that_their_master_cannot_get(master):
+    context = running(master, settings={"opensm_config": {"sweep_interval": 5}}, reached=["b"])
+    del context.surveys["a"]
+    if master == A:
+        assert refusal(context).startswith("a: is the master")
+    else:
+        assert list(managers.plan(context)[0]) == ["b"]

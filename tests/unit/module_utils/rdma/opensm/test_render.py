@@ -90,6 +90,9 @@ def test_raw_values_are_written_as_opensm_reads_them(key, value, lines):
 
 def test_a_bad_key_is_not_shown():
     assert "12345" not in problems(sm_key="0x12345z")[0]
+    with pytest.raises(Refused) as refusal:
+        render(None, None, None, "sm_key 0x12345", GUIDS, {})
+    assert "12345" not in str(refusal.value)
 
 
 def test_the_problems_of_all_variables_come_at_once():
@@ -102,8 +105,31 @@ def test_the_problems_of_all_variables_come_at_once():
     ]
 
 
-def test_max_vls_alone_is_a_warning():
-    [warning] = made(qos=True, qos_max_vls=2).warnings
+@pytest.mark.parametrize(
+    ("given", "place"),
+    [
+        *(({"qos": text}, "opensm_config.qos") for text in ("true", "True", "yes")),
+        ({"qos_vlarb_low": "0:300"}, "opensm_config.qos_vlarb_low"),
+        ({"classes": {"x": {"service_level": 0, "weight": 300}}}, "rdma_traffic_classes.x.weight"),
+        ({"qos_vlarb_high": "1-192"}, "opensm_config.qos_vlarb_high"),
+        ({"sweep_intervall": 5}, "opensm_config.sweep_intervall"),
+        ({"qos_high_limit": 256}, "opensm_config.qos_high_limit"),
+        ({"classes": CLASSES, "rules": "qos-levels"}, "rdma_qos_rules[0]"),
+        ({"partitions": {"p": {"pkey": "0x10;", "members": "a"}}}, "rdma_partitions.p.pkey"),
+        ({"qos_sl2vl": "0,1"}, "opensm_config.qos_sl2vl"),
+        ({"qos": True, "qos_max_vls": 2}, "opensm_config.qos_max_vls"),
+    ],
+)
+def test_each_input_that_opensm_is_known_to_take_silently_is_refused(given, place):
+    assert problems(**given)[0].startswith(f"{place}: ")
+
+
+def test_max_vls_needs_something_to_go_with():
+    [problem] = problems(qos_ca_max_vls=2)
+    assert "rdma_traffic_classes" in problem
+    assert "max_op_vls" in problem
+    assert made(qos=True, qos_max_vls=2, max_op_vls=2).warnings == []
+    [warning] = made(qos=True, qos_max_vls=2, qos_sl2vl=[0, 1] * 8).warnings
     assert "max_op_vls does" in warning
     assert made(CLASSES).warnings == []
 

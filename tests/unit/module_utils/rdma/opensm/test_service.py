@@ -9,7 +9,7 @@ from ansible_collections.weft.hpc.plugins.module_utils._host.commands import Res
 from ansible_collections.weft.hpc.plugins.module_utils._host.daemon import converge
 from ansible_collections.weft.hpc.plugins.module_utils._host.daemon.records import Records
 from ansible_collections.weft.hpc.plugins.module_utils._host.sysfs import Tree
-from ansible_collections.weft.hpc.plugins.module_utils._rdma.opensm import service
+from ansible_collections.weft.hpc.plugins.module_utils._rdma.opensm import managers, service
 
 A, B = "0x00000000000000a1", "0x00000000000000b1"
 
@@ -156,14 +156,21 @@ def test_a_manager_that_appeared_after_the_plan_stops_the_change(bare):
 def test_taking_over_ends_the_other_service_for_good(bare):
     bare.run_by_hand()
     bare.opensm(take_over=True).converge()
-    assert bare.did == ["stop opensmd", "restart", "disable opensmd"]
+    assert bare.did == ["disable opensmd", "stop opensmd", "restart"]
 
 
 def test_a_failed_take_over_gives_the_fabric_back(bare):
     bare.run_by_hand()
     with pytest.raises(Refused):
         bare.opensm("broken", take_over=True).converge()
-    assert bare.did == ["stop opensmd", "restart", "stop", "start opensmd"]
+    assert bare.did == [
+        "disable opensmd",
+        "stop opensmd",
+        "restart",
+        "stop",
+        "enable opensmd",
+        "start opensmd",
+    ]
 
 
 def test_keys_are_neither_shown_nor_left_readable(host):
@@ -175,3 +182,62 @@ def test_keys_are_neither_shown_nor_left_readable(host):
 def test_files_that_are_not_base64_are_refused(bare):
     with pytest.raises(Refused, match="each in base64"):
         bare.opensm(files={"opensm.conf": "qos TRUE"})
+
+
+def test_a_change_to_the_partitions_alone_can_need_a_restart(host):
+    host.opensm("0x8020", 0x8020, restart=True).converge()
+    assert host.did == ["restart"]
+
+
+def killed(host, monkeypatch, verb, opensm):
+    real = host.systemctl
+
+    def systemctl(argv):
+        if argv[1] == verb:
+            raise KeyboardInterrupt
+        return real(argv)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(host, "systemctl", systemctl)
+        with pytest.raises(KeyboardInterrupt):
+            opensm.converge()
+    host.did.clear()
+
+
+@pytest.mark.parametrize("verb", ["kill", "restart"])
+def test_the_next_run_finishes_a_killed_one(host, monkeypatch, verb):
+    killed(host, monkeypatch, verb, host.opensm(conf="lmc 1\n", restart=verb == "restart"))
+    assert host.opensm(conf="lmc 1\n").converge()["changed"]
+    assert not host.opensm(conf="lmc 1\n").converge()["changed"]
+    assert host.did == [verb]
+
+
+def test_a_run_killed_on_the_way_back_still_owes_its_restart(host, monkeypatch):
+    killed(host, monkeypatch, "restart", host.opensm("broken", 0x8020))
+    host.opensm().converge()
+    assert host.did == ["restart"]
+
+
+def test_a_busy_master_is_not_restarted_for_missing_a_few_queries(host, monkeypatch):
+    monkeypatch.setattr(managers, "processes", lambda _: [managers.Process(7, "opensm.service", True, A, {})])
+    answer = Host.__call__
+
+    def busy(self, argv, **_):
+        return Result(255) if argv[0] == "sminfo" and service.time.now < 3 else answer(self, argv)
+
+    monkeypatch.setattr(Host, "__call__", busy)
+    assert (host.opensm().converge()["changed"], host.did) == (False, [])
+
+
+def test_a_difference_that_the_next_sweep_mends_is_no_change(host, monkeypatch):
+    host.key = ""
+    monkeypatch.setattr(service.time, "sleep", lambda _: setattr(host, "key", "0x8010"))
+    assert (host.opensm().converge()["changed"], host.did) == (False, [])
+
+
+def test_a_failure_does_not_quote_the_keys_that_opensm_logs(host, monkeypatch):
+    said = ["Loading Cached Option:sm_key = 0x5ec2e7\nERR: bad P_Key"]
+    monkeypatch.setattr(converge.Log, "last_words", lambda _: said)
+    with pytest.raises(Refused, match="ERR: bad P_Key") as refusal:
+        host.opensm("broken", 0x8020, conf="sm_key 0x5ec2e7\n").converge()
+    assert "5ec2e7" not in str(refusal.value)
