@@ -6,7 +6,7 @@ import base64
 from typing import Any
 
 from ..module_utils._cluster import plan
-from ..plugin_utils import store
+from ..plugin_utils import locking, store
 from ..plugin_utils.action import LocalAction
 
 
@@ -14,7 +14,10 @@ class ActionModule(LocalAction):
     def act(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         key = store.get("run", "munge_key")
         prepared = store.get("run", "prepared", False)
-        made = plan.make(store.view(), key and base64.b64decode(key), prepared=prepared)
+        view = store.view()
+        if arguments.get("apply"):
+            locking.refuse_if_locked(view)
+        made = plan.make(view, key and base64.b64decode(key), prepared=prepared)
         said = store.get("run", "warnings", [])
         self.warn(warning for warning in made.warnings if warning not in said)
         store.put("run", "warnings", made.warnings)

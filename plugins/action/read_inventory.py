@@ -80,6 +80,7 @@ class ActionModule(LocalAction):
             store.put("run", "munge_key", base64.b64encode(key).decode())
         store.put("run", "intent", wanted.to_json())
         store.put("stage", "members", wanted.in_run)
+        store.put("shared", "primary", wanted.controllers[0])
         return wanted
 
     def _read_key(self, path: Path) -> bytes:

@@ -10,6 +10,9 @@ ACCEPTED = "/var/lib/weft/nodes.json"
 APPLIED = "/var/lib/weft/applied.json"
 # On the controllers: the cables that have been seen, and their counters.
 FABRIC = "/var/lib/weft/fabric.json"
+# On the first controller: which playbook is at work, and one file for each task that is left unfinished.
+LOCK = "/var/lib/weft/lock.json"
+UNFINISHED = "/var/lib/weft/unfinished"
 DBD_PROBE = "/var/lib/weft/slurmdbd-client.conf"
 
 # On a builder: what the control node has sent it.

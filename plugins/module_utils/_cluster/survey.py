@@ -91,6 +91,8 @@ def _controller(request: Mapping[str, Any], run: Runner) -> dict[str, Any]:
     return {
         "files": {name: text for name, text in texts.items() if text is not None},
         "topology_by_hand": by_hand or Path(request["config_dir"], "topology.yaml").exists(),
+        "lock": files.text(Path(paths.LOCK)),
+        "unfinished": {path.stem: files.text(path) for path in Path(paths.UNFINISHED).glob("*.json")},
         "fabric": files.text(Path(paths.FABRIC)),
         "jobs": active and request["ask_for_jobs"] and _may_have_jobs(request["config_dir"], run),
         "accepted": files.text(Path(paths.ACCEPTED)),

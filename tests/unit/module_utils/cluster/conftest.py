@@ -91,6 +91,8 @@ class Cluster:
                 "has_state": False,
                 "active": False,
                 "jobs": False,
+                "lock": None,
+                "unfinished": {},
                 "fabric": None,
                 "topology_by_hand": False,
             },

@@ -1,0 +1,35 @@
+"""Take or release the cluster's lock on the first controller."""
+
+from __future__ import annotations
+
+import getpass
+from typing import Any
+
+from ..module_utils._cluster.day2 import lock
+from ..module_utils._errors import Refused
+from ..plugin_utils import locking, store
+from ..plugin_utils.action import Action
+
+
+class ActionModule(Action):
+    def act(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        controller, ours = self.target(task_vars), store.get("run", "lock")
+
+        def swap(expected: str | None, wanted: str | None) -> str | None:
+            asked = {"expected": expected, "wanted": wanted}
+            result = self._execute_module("weft.hpc.run_lock", asked, task_vars=task_vars)
+            if result.get("failed"):
+                raise Refused(f"{controller}: {result.get('msg')}")
+            found: str | None = result["lock"]
+            return found
+
+        if not arguments.get("playbook"):
+            if ours:
+                swap(ours, None)
+                store.drop("run", "lock")
+        elif not ours and not self._task.check_mode:
+            wanted, found = lock.record(arguments["playbook"], getpass.getuser(), locking.me()), None
+            while (found := swap(found, wanted)) != wanted:
+                locking.refuse_if_held(found, controller)
+            store.put("run", "lock", wanted)
+        return {"changed": False}
