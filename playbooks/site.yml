@@ -2,6 +2,9 @@
 # Each play takes its hosts from the plan, so one with nothing to do matches none. Work on the
 # controllers is delegated from a single host, the driver, which lets it pass --limit.
 # The variables are validated once, in the first play, and not again by each role on each host.
+- name: Take a patch release, if slurm_upgrade asks for it
+  ansible.builtin.import_playbook: parts/patch.yml
+
 - name: Look at the cluster
   ansible.builtin.import_playbook: parts/survey.yml
 
@@ -101,6 +104,12 @@
     - name: Run munge
       ansible.builtin.import_role: {name: weft.hpc.munge, rolespec_validate: false}
 
+- name: Hand out Slurm's own keys
+  ansible.builtin.import_playbook: parts/auth.yml
+
+- name: Prove that the controllers share their state
+  ansible.builtin.import_playbook: parts/members.yml
+
 - name: Run accounting
   hosts: "{{ query('weft.hpc.stage', 'slurmdbd') }}"
   gather_facts: false
@@ -156,6 +165,9 @@
   tasks:
     - name: Give them the config
       ansible.builtin.import_role: {name: weft.hpc.slurm_login, rolespec_validate: false}
+
+- name: Retire the nodes that have left
+  ansible.builtin.import_playbook: parts/retire.yml
 
 - name: Verify
   hosts: "{{ query('weft.hpc.stage', 'driver') }}"

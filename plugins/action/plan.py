@@ -6,6 +6,7 @@ import base64
 from typing import Any
 
 from ..module_utils._cluster import plan
+from ..module_utils._cluster.day2 import unfinished
 from ..plugin_utils import locking, store
 from ..plugin_utils.action import LocalAction
 
@@ -17,6 +18,7 @@ class ActionModule(LocalAction):
         view = store.view()
         if arguments.get("apply"):
             locking.refuse_if_locked(view)
+            unfinished.refuse_others(view)
         made = plan.make(view, key and base64.b64decode(key), prepared=prepared)
         said = store.get("run", "warnings", [])
         self.warn(warning for warning in made.warnings if warning not in said)

@@ -11,6 +11,7 @@ from .._errors import Refused, refuse_if
 from .._host.files import sha256
 from . import accepted, configure, paths, preflight, preparation, reach
 from .accounts import SlurmUser
+from .day2 import auth, members
 from .fabric import known
 from .fabric import plan as fabric
 from .naming import short
@@ -59,9 +60,11 @@ def make(view: View, munge_key: bytes | None, *, prepared: bool) -> Plan:
     attempt(lambda: lay_out(plan, view, layout, on_disk))
     if dbd and plan.hosts:
         attempt(lambda: _plan_accounting(plan, view, layout, database[0], dbd))
+    plan.stages.update(munge=view.reached, slurmdbd=database, driver=view.reached[:1])
+    attempt(lambda: members.add(plan, view, layout))
+    attempt(lambda: auth.add(plan, view, layout))
     refuse_if(problems)
 
-    plan.stages.update(munge=view.reached, slurmdbd=database, driver=view.reached[:1])
     plan.shared.update(
         munge={
             "manage": settings["slurm_configure_munge"],

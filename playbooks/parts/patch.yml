@@ -1,0 +1,5 @@
+---
+- name: Placeholder
+  hosts: '!all'
+  gather_facts: false
+  tasks: []
