@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 sys.path.insert(0, str(Path(__file__).parent / "support"))
-pytest.register_assert_rewrite("lab_site")
+pytest.register_assert_rewrite("lab_site", "workload")
 
 from lab_site import Site, sh  # noqa: E402
 

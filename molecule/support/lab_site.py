@@ -142,9 +142,9 @@ class Site:
         assert result.count("changed") == {}, result.output
         return result
 
-    def kill_at(self, heading, then_wait=lambda: None):
+    def kill_at(self, heading, then_wait=lambda: None, playbook="weft.hpc.site", arguments=()):
         """Run, and kill Ansible outright once it has printed this heading."""
-        with self._start("weft.hpc.site", ()) as process:
+        with self._start(playbook, arguments) as process:
             assert any(heading in line for line in process.stdout), f"the run ended before {heading!r}"
             then_wait()
             os.killpg(process.pid, signal.SIGKILL)
