@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import codecs
 import re
-from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,8 +19,8 @@ from .model import (
     Link,
     Switch,
     is_aggregation,
-    levels,
-    neighbours,
+    plain,
+    switch_levels,
 )
 
 MOST_BYTES = 64 * 1024 * 1024
@@ -41,6 +41,7 @@ _ID = re.compile(
 _ROW_END = rf"(SW|CA|RT|\?\?)\s+(\d+)\s+(\d{{1,3}})\s+0x({_HEX})"
 _ROW = re.compile(rf"{_ROW_END}\s+{_WIDTH}\s+{_SPEED}\s+(?:- {_ROW_END}\s+\( '(.*?)' - '(.*)' \)|'(.*)')")
 _NOISE = re.compile(r"#|DR path |ibwarn: |Chassis \d|Non-Chassis Nodes|Hostname: |\S*ibnetdisc\S*\.c:\d+;")
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}[mK]")
 
 _Place = tuple[str, int]
 
@@ -60,6 +61,8 @@ class _Device:
 def read(path: str) -> tuple[Fabric, list[str]]:
     place = f"ibnetdiscover_file {path}"
     try:
+        if Path(path).is_dir():
+            raise Refused(f"{place}: is a folder. Give the file that holds ibnetdiscover's output.")
         if not Path(path).is_file():
             raise Refused(
                 f"{place}: this host has no such file. Give the path on the host that runs the task."
@@ -70,13 +73,17 @@ def read(path: str) -> tuple[Fabric, list[str]]:
         raise Refused(f"{place}: {error.strerror}. Give a file that this user can read.") from None
     if len(data) > MOST_BYTES:
         raise Refused(f"{place}: is over {MOST_BYTES >> 20} MiB, more than a full subnet takes. {REMEDY}")
-    return parse(data.decode("utf-8", "replace"), path)
+    # PowerShell's > writes UTF-16.
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return parse(data.decode("utf-16" if wide else "utf-8", "replace"), path)
 
 
 def parse(text: str, source: str) -> tuple[Fabric, list[str]]:
     """The fabric, and warnings. `source` names the text in messages."""
     reader = _Reader(source)
-    lines = text.lstrip("\ufeff").split("\n")
+    # A copy from a terminal or a web page has colours or no-break spaces.
+    text = _COLOUR.sub("", text.lstrip("\ufeff")).replace("\xa0", " ")
+    lines = text.split("\n" if "\n" in text else "\r")
     for number, line in enumerate(lines, 1):
         reader.take(line.strip(), number, unfinished=number == len(lines))
     return reader.finish()
@@ -84,10 +91,6 @@ def parse(text: str, source: str) -> tuple[Fabric, list[str]]:
 
 def _guid(digits: str) -> str:
     return "0x" + digits.lower().zfill(16)
-
-
-def _plain(text: str) -> str:
-    return (text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)).strip()
 
 
 class _Reader:
@@ -131,7 +134,7 @@ class _Reader:
         kind = SWITCH if switch else ADAPTER
         found = self.devices.get(guid)
         if found is None:
-            found = self.devices[guid] = _Device(kind, _plain(description), self.line)
+            found = self.devices[guid] = _Device(kind, plain(description).strip(), self.line)
         elif found.kind != kind:
             raise self.refuse(self.line, f"{guid} is both a switch and an adapter (see line {found.line})")
         return found
@@ -152,7 +155,7 @@ class _Reader:
             raise self.refuse(self.line, f"{self.current} is described twice, as if two outputs were joined")
         if word == "Switch" and lid is None:
             raise self.refuse(self.line, "the switch's line is cut off")
-        device.described, device.description = True, _plain(description)
+        device.described, device.description = True, plain(description).strip()
         device.size, device.lid = max(device.size, int(size)), int(lid or 0)
         device.port_guid = _guid(self.ids.get("switchguid", digits))
         if "devid" in self.ids:
@@ -192,9 +195,12 @@ class _Reader:
         for (near, far), (width, speed, _) in self.told.items():
             if near <= far or (far, near) not in self.told:
                 a, b = sorted((self.end(near, owners), self.end(far, owners)))
-                links.append(Link(a, b, width, speed))
+                link = Link(a, b, width, speed)
+                # The ends are asked at different moments, and a flapping link may tell each another rate.
+                back = self.told.get((far, near), (width, speed))[:2]
+                links.append(link if back == (width, speed) else link.at_worst(Link(a, b, *back)))
         links.sort(key=lambda link: (link.b.guid, link.b.port))
-        level = _levels(links)
+        level = switch_levels(links)
         switches, adapters = [], []
         for guid in sorted(self.devices):
             each = self.devices[guid]
@@ -212,6 +218,10 @@ class _Reader:
             if (far, near) not in self.told and not is_aggregation(self.devices[far[0]].description)
         ]
         warnings = []
+        if not self.told:
+            warnings.append(
+                f"{self.source} line {self.line}: the text ends before any cable, so it may be cut off."
+            )
         if lone:
             line, device = lone[0]
             cause = f"the cable to {device.description!r} is not listed from that end"
@@ -247,19 +257,3 @@ class _Reader:
         device = self.devices[guid]
         port_guid = device.ports[port].guid if device.kind == ADAPTER else device.port_guid or guid
         return End(device.kind, owners.get(guid, guid), device.description, port, port_guid)
-
-
-def _levels(links: list[Link]) -> dict[str, int]:
-    cabled = neighbours(links)
-    load = Counter(
-        link.b.guid
-        for link in links
-        if (link.a.kind, link.b.kind) == (ADAPTER, SWITCH) and not is_aggregation(link.a.description)
-    )
-
-    def is_spine(guid: str) -> bool:
-        # A management host or two on a spine do not make it a leaf.
-        below = [load[other] for other in cabled.get(guid, ()) if load[other]]
-        return len(below) > 1 and min(below) > 2 * load[guid]
-
-    return levels((guid for guid in load if not is_spine(guid)), cabled)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from . import peers
-from .model import GENERATIONS, SWITCH, End, Fabric, Link, switch_name
-from .owners import Owners, described_host
+from . import names, peers
+from .model import GENERATIONS, SWITCH, End, Fabric, Link
+from .owners import Owners
 
 
 def find(
@@ -45,19 +44,10 @@ class _Words:
         self.owners = owners
         switches = {end.guid: end.description for link in gone for end in link.ends if end.kind == SWITCH}
         switches.update((switch.guid, switch.description) for switch in fabric.switches)
-        self.uses = Counter(map(switch_name, switches.values()))
+        self.switches = names.switches(switches)
 
     def place(self, end: End) -> str:
-        if end.kind == SWITCH:
-            name = switch_name(end.description)
-            if not name or self.uses[name] > 1:
-                name = f"{name or 'switch'} {end.guid}"
-            return f"{name} port {end.port}"
-        host = self.owners.of_end(end)
-        if host is None:
-            return f"adapter {end.port_guid} ({end.description or 'no description'}) port {end.port}"
-        device = end.description.partition(" ")[2].strip() if described_host(end.description) else ""
-        return f"{host} {device}/{end.port}" if device else f"{host} port {end.port}"
+        return names.end(end, self.switches, self.owners.of_end(end))
 
     def entry(self, link: Link, causes: dict[str, str]) -> dict[str, Any]:
         remedy = "reseat or replace that cable"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -24,9 +25,16 @@ SPEEDS = {
 GENERATIONS = ["unknown", *SPEEDS]
 
 _MANAGED = re.compile(r"MF\d+;([^:]+):[^/]*(?:/([LS]\d+))?(?:/U(\d+))?")
+# Makers as whole words and products as they are spelt, since bluefield3 and mellanox-leaf1 are given names.
 _FACTORY = re.compile(
-    r"mellanox|technologies|connectx|bluefield|infiniscale|qlogic|^MT\d{4,5} ", re.IGNORECASE
+    r"(?i:(?<!\S)(?:mellanox|technologies|qlogic)(?!\S))|ConnectX|BlueField|Infini[Ss]cale|^MT\d{4,5} "
 )
+
+
+def plain(value: object) -> str:
+    """On one line, and without what would steer a terminal."""
+    text = str(value)
+    return text if text.isprintable() else "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def is_factory(description: str) -> bool:
@@ -93,6 +101,12 @@ class Link(NamedTuple):
     def rate_gbps(self) -> float | None:
         rate = self.lanes * SPEEDS.get(self.speed, 0)
         return (int(rate) if rate == int(rate) else rate) or None
+
+    def at_worst(self, other: Link) -> Link:
+        """With the lower of the known widths and speeds."""
+        width = min(self, other, key=lambda link: (not link.lanes, link.lanes)).width
+        speed = min(self, other, key=lambda link: (not link.generation, link.generation)).speed
+        return self._replace(width=width, speed=speed)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -200,3 +214,19 @@ def levels(leaves: Iterable[str], cabled: Mapping[str, set[str]]) -> dict[str, i
                 found[other] = found[switch] + 1
                 queue.append(other)
     return found
+
+
+def switch_levels(links: Sequence[Link]) -> dict[str, int]:
+    cabled = neighbours(links)
+    load = Counter(
+        link.b.guid
+        for link in links
+        if (link.a.kind, link.b.kind) == (ADAPTER, SWITCH) and not is_aggregation(link.a.description)
+    )
+
+    def is_spine(guid: str) -> bool:
+        # A management host or two on a spine do not make it a leaf.
+        below = [load[other] for other in cabled.get(guid, ()) if load[other]]
+        return len(below) > 1 and min(below) > 2 * load[guid]
+
+    return levels((guid for guid in load if not is_spine(guid)), cabled)

@@ -10,13 +10,15 @@ from ..._errors import refuse_if
 from .model import ADAPTER, Adapter, End, is_aggregation, is_factory
 
 _HOST = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
-_NO_HOST = re.compile(r"localhost(\..*)?|HCA-\d+|mlx\d_\d+", re.IGNORECASE)
+_NO_HOST = re.compile(r"localhost(\..*)?|HCA-\d+|(mlx\d|hfi1)_\d+|(qib|mthca)\d+|ibp\d+s\w+", re.IGNORECASE)
+# These makers' switches often bear a serial number too, which does for a name. Their adapters do not.
+_MAKER = re.compile(r"(Cisco|HPE?|Intel|NVIDIA|SilverStorm|Topspin|Voltaire) (?!mlx\d|hfi1_|qib\d|HCA-\d)")
 _GUID = re.compile(r"(?:0x)?([0-9a-f]{1,16})")
 
 
 def described_host(description: str) -> str | None:
     """rdma-ndd writes "HOST DEVICE". Until it has, an adapter shows what the factory wrote."""
-    if is_factory(description) or is_aggregation(description):
+    if is_factory(description) or is_aggregation(description) or _MAKER.match(description):
         return None
     word = description.split(" ", 1)[0]
     return word if _HOST.fullmatch(word) and not _NO_HOST.fullmatch(word) else None

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from ..._slurm.hostlist import natural_key
 from . import picture
 from .picture import text
 from .report import WARNINGS_SHOWN, counted, headline
-from .report_names import natural
 
 # Any host can set its adapter's description. Should one ever get past the escaping, it still runs nothing.
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -86,7 +86,7 @@ def _picture(report: Mapping[str, Any]) -> Iterator[str]:
 
 def _hosts(report: Mapping[str, Any]) -> Iterator[str]:
     ports, unreached = report["ports"], set(report["unreached"])
-    hosts = sorted({*unreached, *ports}, key=natural)
+    hosts = sorted({*unreached, *ports}, key=natural_key)
     if not hosts:
         return
     numbers: dict[str, list[int]] = {}

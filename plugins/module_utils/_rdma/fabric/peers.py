@@ -1,7 +1,8 @@
 """The width and speed that a link should have, going by the links most like it.
 
 Old adapters and old switches are slow by nature. So a link is compared with the narrowest circle of
-like links that has a clear majority, and never expected to do what its switch does on no port.
+like links that has a clear majority, and never expected to do what its switch does on no port. Where
+there is only one like link, the better of the two counts.
 """
 
 from __future__ import annotations
@@ -14,6 +15,9 @@ from .model import GENERATIONS, SWITCH, Fabric, Link
 from .owners import described_host
 
 _DIGITS = re.compile(r"\d+")
+_DRIVER = re.compile(r" (mlx\d|hfi1|qib|mthca)_?\d")
+# How many of the narrowest circles are alike enough for a single peer to count.
+_TWINS = 2
 # From HDR on, half a port is a product (HDR100, NDR200), and the same chip serves both.
 _SPLIT_FROM = GENERATIONS.index("HDR")
 _ONE_LANE_FROM = GENERATIONS.index("XDR")
@@ -49,11 +53,14 @@ def _circles(link: Link, fabric: Fabric) -> tuple[list[Hashable], list[Hashable]
     # gpu07 is like gpu12, and its mlx5_3 most like theirs.
     family = _DIGITS.sub("#", host) if host else a.description
     device = a.description[len(host) :] if host else ""
+    # --ports shows no chips, but a driver's name tells an old adapter from a new one.
+    driver = _DRIVER.match(device)
+    kind = near, driver[1] if driver else "", family
     close: list[Hashable] = [
-        ("device", b.guid, near, family, device),
-        ("device", far, near, family, device),
-        ("family", b.guid, near, family),
-        ("family", far, near, family),
+        ("device", b.guid, kind, device),
+        ("device", far, kind, device),
+        ("family", b.guid, kind),
+        ("family", far, kind),
     ]
     return close, [("chip", b.guid, near), ("chip", far, near)] if near else []
 
@@ -76,8 +83,10 @@ def _usual(
         for circle, count in counts.items()
         if count > 1 and 2 * count > sizes[circle]
     }
+    better = {circle: value for value in sorted(votes) for circle in votes[value] if sizes[circle] == 2}
     usual = []
     for link, circles in zip(links, asked):
         value = next((majority[circle] for circle in circles if circle in majority), 0)
+        value = value or next((better[circle] for circle in circles[:_TWINS] if circle in better), 0)
         usual.append(min(value, best.get(link.a.guid, value), best.get(link.b.guid, value)))
     return usual

@@ -10,8 +10,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..._slurm.hostlist import natural_key
+from .model import plain
 from .picture_plan import NO_SWITCH, Cable, plan
-from .report_names import end_name, natural, plain
+from .report_names import end_name
 
 _MARGIN, _HEAD = 44, 30
 _BOX_HEIGHT, _LINE, _LETTER = 20, 23, 6.8
@@ -65,7 +67,7 @@ class _Picture:
 
         # Adapters on a higher switch, or on none, get rows below the leaves.
         others = set(self.plan.drops) - set(columns[0])
-        self.rows = columns[0] + sorted(others, key=lambda guid: natural(self.labels.get(guid, "")))
+        self.rows = columns[0] + sorted(others, key=lambda guid: natural_key(self.labels.get(guid, "")))
         self.row_y: dict[str, int] = {}
         bottom = _HEAD + 10
         for guid in self.rows:
@@ -180,13 +182,14 @@ class _Picture:
 
     def _caption(self, cables: list[Cable]) -> str:
         hosts = [self._host(cable) for cable in cables]
-        names = sorted(set(hosts) - {""}, key=natural)
+        names = sorted(set(hosts) - {""}, key=natural_key)
         if len(names) > 3:
             names = [names[0], f"{names[1]} … {names[-1]}"]
         return ", ".join(names + [f"{hosts.count('')} with no host name"] * ("" in hosts))
 
     def _cell(self, cable: Cable, x: int, y: int) -> str:
-        title = f"{end_name(cable.far, self.labels)} to {end_name(cable.near, self.labels)} {cable.rate}"
+        far, near = (end_name(end, self.labels, self.hosts) for end in (cable.far, cable.near))
+        title = f"{far} to {near} {cable.rate}"
         words = str(cable.near["port"])
         if self.named:
             start = words if cable.near["kind"] == "switch" else f"{self.labels[cable.near['guid']]} to"

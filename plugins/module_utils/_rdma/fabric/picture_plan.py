@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .report_names import End, cable_key, natural
+from ..._slurm.hostlist import natural_key
+from .report_names import End, cable_key
 
 NO_SWITCH = ""
 
@@ -87,7 +88,7 @@ def _columns(found: Plan, labels: Mapping[str, str]) -> list[list[str]]:
         one, other = cable.near["guid"], cable.far["guid"]
         if {found.levels[one], found.levels[other]} == {1, 2}:
             pod[root(one)] = root(other)
-    ordered = sorted(found.levels, key=lambda guid: (found.levels[guid], natural(labels[guid])))
+    ordered = sorted(found.levels, key=lambda guid: (found.levels[guid], natural_key(labels[guid])))
     first: dict[str, int] = {}
     for guid in ordered:
         first.setdefault(root(guid), len(first))

@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from ..._errors import refuse_if
+from ..._slurm.hostlist import natural_key
+from .model import plain
 from .report_faults import Fault, Port, Survey, port_name
-from .report_names import natural, plain
 
 FORMAT = 1
 REASON_PREFIX = "fabric_check: "
@@ -38,22 +39,22 @@ def build(
     warnings = [plain(warning) for warning in (fabric or {}).get("warnings") or ()]
     warnings += [
         plain(f"{host} {warning}")
-        for host in sorted(ports, key=natural)
+        for host in sorted(ports, key=natural_key)
         for port in ports[host]
         for warning in port.get("warnings", ())
     ]
     if silent:
         warnings.insert(
-            0, f"Not checked, for lack of an answer: {plain(', '.join(sorted(silent, key=natural)))}."
+            0, f"Not checked, for lack of an answer: {plain(', '.join(sorted(silent, key=natural_key)))}."
         )
     return {
         "format": FORMAT,
         "when": when,
         "faults": faults,
         "drain": {
-            node: _cut(REASON_PREFIX + "; ".join(reasons[node])) for node in sorted(reasons, key=natural)
+            node: _cut(REASON_PREFIX + "; ".join(reasons[node])) for node in sorted(reasons, key=natural_key)
         },
-        "unreached": sorted(silent, key=natural),
+        "unreached": sorted(silent, key=natural_key),
         "warnings": warnings,
         "ports": {host: list(own) for host, own in ports.items() if own},
         "fabric": {part: fabric[part] for part in _PARTS[:3]} if fabric else None,

@@ -7,8 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..._slurm.hostlist import natural_key
 from . import report_names
-from .report_names import End, cable_key, end_name, natural, plain
+from .model import plain
+from .report_names import End, cable_key, end_name
 
 Port = Mapping[str, Any]
 
@@ -74,16 +76,16 @@ class Survey:
         for problem in self.fabric["problems"]:
             ends = sorted(
                 (problem["a"], problem["b"]),
-                key=lambda end: (end["kind"] == "switch", natural(self.labels[end["guid"]])),
+                key=lambda end: (end["kind"] == "switch", natural_key(self.labels[end["guid"]])),
             )
             by_cable[cable_key(problem)] = Fault(tuple(ends), problem)
-        for host in sorted(self.ports, key=natural):
+        for host in sorted(self.ports, key=natural_key):
             for port in self.ports[host]:
                 found = self.cable(host, port)
                 key = cable_key({"a": found[0], "b": found[1]}) if found else (host, port_name(port))
                 if not port["ok"] or key in by_cable:
                     by_cable.setdefault(key, Fault(found)).ports.append((host, port))
-        return sorted(by_cable.values(), key=lambda f: (bool(self.hosts_of(f)), natural(self.place(f))))
+        return sorted(by_cable.values(), key=lambda f: (bool(self.hosts_of(f)), natural_key(self.place(f))))
 
     def hosts_of(self, fault: Fault) -> list[str]:
         on_cable = [self.hosts[end["guid"]] for end in fault.ends if end["guid"] in self.hosts]
@@ -93,10 +95,10 @@ class Survey:
         for host, port in fault.ports:
             if not fault.ends or self.cable(host, port)[0]["guid"] == fault.ends[0]["guid"]:
                 return plain(f"{host} {port_name(port)}")
-        return end_name(fault.ends[0], self.labels)
+        return end_name(fault.ends[0], self.labels, self.hosts)
 
     def far_end(self, fault: Fault) -> str | None:
-        return end_name(fault.ends[1], self.labels) if fault.ends else None
+        return end_name(fault.ends[1], self.labels, self.hosts) if fault.ends else None
 
 
 def port_name(port: Port) -> str:

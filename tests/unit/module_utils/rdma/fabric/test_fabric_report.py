@@ -157,7 +157,7 @@ def test_an_adapter_that_only_bears_a_nodes_name_does_not_drain_it():
     site.ports["n1"].pop()
     site.spoil("n1 mlx5_9", "slow")
     found = site.report()
-    assert (places(found), found["drain"]) == ([("n1 mlx5_9 port 1", "spare port 1")], {})
+    assert (places(found), found["drain"]) == ([("n1 mlx5_9/1", "spare port 1")], {})
 
 
 def test_a_cable_between_two_hosts_is_one_fault_of_both():
@@ -166,7 +166,7 @@ def test_a_cable_between_two_hosts_is_one_fault_of_both():
     site.complain("a", "runs at 1X.")
     site.complain("b", "runs at 1X.")
     found = site.report()
-    assert (places(found), list(found["drain"])) == ([("a mlx5_0/1", "b mlx5_0 port 1")], ["a", "b"])
+    assert (places(found), list(found["drain"])) == ([("a mlx5_0/1", "b mlx5_0/1")], ["a", "b"])
     assert len(Page(found).of_class("cell bad")) == 1
 
 

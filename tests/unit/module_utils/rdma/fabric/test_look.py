@@ -134,9 +134,46 @@ def test_both_layouts_give_each_device_and_cable_once(rows):
     }
 
 
-def test_a_file_that_went_through_windows_reads_the_same():
-    plain = text(tree())
-    assert discover.parse("\ufeff" + plain.replace("\n", "\r\n"), "f") == discover.parse(plain, "f")
+@pytest.mark.parametrize("rows", [False, True])
+@pytest.mark.parametrize(
+    ("old", "new", "encoding"),
+    [
+        ("\n", "\r\n", "utf-8-sig"),
+        ("\n", "\r\n", "utf-16"),
+        ("\n", "\r", "utf-8"),
+        ("\n", "\x1b[0m\n\x1b[1;32m", "utf-8"),
+        (" ", "\xa0", "utf-8"),
+        ("\t", "    ", "utf-8"),
+    ],
+)
+def test_a_file_that_went_through_windows_or_a_terminal_reads_the_same(tmp_path, rows, old, new, encoding):
+    plain = text(tree(), rows)
+    (tmp_path / "f").write_bytes(plain.replace(old, new).encode(encoding))
+    assert discover.read(str(tmp_path / "f")) == discover.parse(plain, "f")
+
+
+@quick
+@given(st.permutations(changed(changed(pods(), "4xQDR", 0, 7), "1xEDR", 5, 33)), st.booleans())
+def test_neither_the_order_of_records_nor_the_layout_changes_the_answer(cables, rows):
+    one, other = see(cables, rows=rows), see(sorted(cables))
+    assert len(one["problems"]) == 4
+    assert [each["message"] for each in one["problems"]] == [each["message"] for each in other["problems"]]
+    assert one["topology_conf"] == other["topology_conf"]
+
+
+@pytest.mark.parametrize("row", [1, 2])
+def test_a_cable_whose_ends_disagree_counts_at_its_worse(row):
+    lines = text(tree(), rows=True).splitlines()
+    lines[row] = lines[row].replace("4x EDR", "1x QDR")
+    links = discover.parse("\n".join(lines), "f")[0].links
+    assert [(link.a.description, link.width) for link in links if link.speed == "QDR"] == [
+        ("n1 mlx5_0", "1X")
+    ]
+
+
+def test_rows_that_end_before_any_cable_get_a_warning():
+    _, warnings = discover.parse("SW 2 36 0x00000000000000b0 4x SDR    'edge'\n", "f")
+    assert "line 1: the text ends before any cable" in warnings[0]
 
 
 def test_a_file_cut_anywhere_is_refused_with_a_line():
@@ -158,6 +195,8 @@ def test_foreign_joined_missing_and_huge_files_are_refused(tmp_path):
     with pytest.raises(Refused, match="described twice"):
         discover.parse(text(tree()) * 2, "f")
     with pytest.raises(Refused, match="no such file"):
+        discover.read(str(tmp_path / "absent"))
+    with pytest.raises(Refused, match="is a folder"):
         discover.read(str(tmp_path))
     with (tmp_path / "huge").open("wb") as file:
         file.truncate(discover.MOST_BYTES + 1)
@@ -199,6 +238,40 @@ def test_mixed_generations_are_no_fault():
         messages(see([*changed(tree(), "4xHDR", *range(12)), Cable("login x", 1, "leaf1", 20, "2xHDR")]))
         == []
     )
+
+
+@pytest.mark.parametrize("rows", [False, True])
+def test_an_older_driver_among_like_named_hosts_is_no_fault(rows):
+    cables = [*tree(), Cable("n9 mlx4_0", 1, "leaf1", 9, "4xFDR")]
+    assert messages(see(cables, rows=rows, chips={"n9 mlx4_0": 2})) == []
+
+
+@pytest.mark.parametrize("rows", [False, True])
+def test_of_two_like_links_the_better_counts(rows):
+    cables = [Cable(f"n{n} mlx5_0", 1, "left", n) for n in (1, 2)]
+    cables += [Cable("left", n, "right", n) for n in (8, 9)]
+    found = see(changed(cables, "4xQDR", 0, 3), rows=rows)["problems"]
+    assert sorted((each["kind"], each["b"]["port"]) for each in found) == [("slow", 1), ("slow", 9)]
+
+
+@pytest.mark.parametrize(
+    ("description", "host"),
+    [
+        ("bluefield3 mlx5_0", "bluefield3"),
+        ("gpu-mellanox1 HCA-1", "gpu-mellanox1"),
+        ("Intel mlx5_0", "Intel"),
+        ("Voltaire HCA 410", None),
+        ("HP Lion Cub", None),
+        ("QLogic Infiniband HCA", None),
+        ("ConnectX-5 VPI", None),
+        (" hfi1_0", None),
+        ("{{ 7*7 }} <script>#", None),
+    ],
+)
+def test_a_makers_text_is_no_host_but_a_host_may_be_named_after_a_maker(description, host):
+    result = see([Cable(description, 1, "mellanox-leaf1", 1)])
+    assert result["adapters"][0]["host"] == host
+    assert switches(result) == ({"mellanox-leaf1": host} if host else {})
 
 
 def test_one_lane_is_narrow_without_any_peer():
