@@ -11,5 +11,7 @@ from ..plugin_utils.action import LocalAction
 
 class ActionModule(LocalAction):
     def act(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        store.save(check.plan(store.view()))
+        made = check.plan(store.view())
+        self.warn(made.warnings)
+        store.save(made)
         return {"changed": False}

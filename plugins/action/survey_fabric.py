@@ -14,7 +14,12 @@ KEPT = ("switches", "adapters", "links", "problems", "memory")
 
 class ActionModule(Action):
     def act(self, arguments: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        view, reader = store.view(), store.get("shared", "fabric_reader")
+        reader = store.get("shared", "fabric_reader")
+        if self._task.check_mode and store.get("shared", "fabric_awaits_tools"):
+            cause = f"{reader['host']} gets the tools that read the fabric only in a real run"
+            self.warn([f"topology.conf cannot be previewed yet: {cause}."])
+            return {"changed": False, "read": False}
+        view = store.view()
         try:
             asked = {
                 **reading.names(view, known.context(view)),

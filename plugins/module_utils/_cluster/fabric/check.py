@@ -13,14 +13,20 @@ def plan(view: View) -> Plan:
     in_run = dict.fromkeys([*view.intent.in_run, *view.intent.fabric.managers_in_run])
     made = Plan(hosts={host: {"links": wanted[host]} for host in context.reached if host in wanted})
     made.stages["links"] = list(made.hosts)
+    reader = reading.reader(context)
+    if not reader and reading.is_cabled(context):
+        made.warnings.append(
+            "No host of this run has a link to the InfiniBand fabric, so the switches and their cables "
+            "are not checked. Include a host that has one."
+        )
     made.shared.update(
-        fabric_reader=reading.reader(known.as_now(context)),
+        fabric_reader=reader,
         fabric_memory=None,
         fabric_check={
             **{key: settings[f"fabric_check_{key}"] for key in ("drain", "folder", "forget")},
             "config_dir": settings["slurm_config_dir"],
             "controllers": [host for host in view.intent.controllers if host in view.surveys],
-            # The name in the report of each host that should be heard from, and the nodes that may be drained.
+            # The report name of each host that should be heard from, and the nodes that may be drained.
             "names": {host: context.nodes.get(host, host) for host in in_run if host in wanted},
             "nodes": [context.nodes[host] for host in in_run if host in context.nodes],
         },

@@ -5,11 +5,13 @@ from __future__ import annotations
 import base64
 import re
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import cache
 from pathlib import PurePosixPath
 from typing import Any
 
 from ..._errors import Refused, refuse_if
-from ..._host.daemon.spec import from_arguments
+from ..._host.daemon.spec import Spec, from_arguments
 from ..._programs import archive
 from ..._programs.health import config
 from ..._slurm.live import few
@@ -42,17 +44,27 @@ def plan(context: Context, links: Mapping[str, Mapping[str, Any]]) -> tuple[Entr
     if not _is_on(context):
         return {}, {}
     configs = _configs(context, links)
-    built = base64.b64encode(archive.build("_programs.health.main", _INTERPRETER)).decode()
+    built = _program()
     # It is no secret, but that keeps its bytes out of --diff.
     program = {"path": PROGRAM, "base64": built, "mode": "0755", "secret": True}
+    common = _spec([program])
     entries = {}
     for host in context.reached:
         if host in configs:
             files = [{"path": config.PATH, "content": configs[host].text(), "mode": "0600"}]
-            digest = from_arguments({"name": NAME, "service": False, "files": [program, *files]})[0].digest
-            if context.surveys[host]["daemons"].get(NAME, {}).get("digest") != digest:
+            installed = context.surveys[host]["daemons"].get(NAME, {}).get("digest")
+            if not installed or installed != replace(common, files=common.files + _spec(files).files).digest:
                 entries[host] = {"files": files}
     return {"program": program}, entries
+
+
+@cache
+def _program() -> str:
+    return base64.b64encode(archive.build("_programs.health.main", _INTERPRETER)).decode()
+
+
+def _spec(files: list[Entry]) -> Spec:
+    return from_arguments({"name": NAME, "service": False, "files": files})[0]
 
 
 def _is_on(context: Context) -> bool:

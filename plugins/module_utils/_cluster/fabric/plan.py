@@ -30,10 +30,14 @@ def slurm_defaults(view: View, context: Context) -> dict[str, Any]:
 
 
 def with_topology(rendered: Rendered, view: View, context: Context) -> Rendered:
-    if not reading.derives_topology(view, context):
-        return rendered
     text, warnings = reading.topology_conf(view, context, rendered.nodes)
-    files = {**rendered.files, "topology.conf": text}
+    files = rendered.files if text is None else {**rendered.files, "topology.conf": text}
+    had_tree = "TopologyPlugin=topology/tree" in view.controller["files"].get("slurm.conf", "")
+    if had_tree and view.controller["topology_by_hand"] and reading.own_plugin(view) is None:
+        warnings.append(
+            f"{view.primary}: the topology is now the site's own, so Weft no longer sets TopologyPlugin. "
+            "For Slurm to use a topology.conf, set slurm_config.TopologyPlugin."
+        )
     return replace(rendered, files=files, warnings=[*rendered.warnings, *warnings])
 
 
@@ -47,7 +51,7 @@ def add(plan: Plan, view: View, context: Context, *, prepared: bool) -> None:
         lambda: _add_adapters(plan, now, prepared),
         lambda: _add_managers(plan, now),
         lambda: _add_health(plan, view, context),
-        lambda: _add_reading(plan, view, now),
+        lambda: _add_reading(plan, view, context),
     ]
     problems = []
     for part in parts:
@@ -94,8 +98,12 @@ def _add_health(plan: Plan, view: View, context: Context) -> None:
     plan.warnings += by_cause(links.warnings(context))
 
 
-def _add_reading(plan: Plan, view: View, now: Context) -> None:
-    found = reading.reader(now) if now.settings["rdma_manage"] or now.settings["rdma_topology"] else None
+def _add_reading(plan: Plan, view: View, context: Context) -> None:
+    is_on = context.settings["rdma_manage"] or context.settings["rdma_topology"]
+    found = reading.reader(context) if is_on else None
+    # Only --check comes to the reading with packages still to install.
+    pending = found and "infiniband-diags" in plan.hosts.get(found["host"], {}).get("packages", ())
+    plan.shared["fabric_awaits_tools"] = bool(pending)
     plan.stages["fabric"] = view.reached[:1] if found else []
     plan.shared["fabric_reader"] = found
     plan.shared["fabric_memory"] = view.fabric and reading.memory_file(view, view.fabric["memory"])

@@ -51,8 +51,9 @@ def parse_nodes(text: str) -> dict[str, Node]:
 
 
 def reason_for(faults: Sequence[str]) -> str:
+    joined = "; ".join([*(fault.removesuffix(".") for fault in faults[:-1]), *faults[-1:]])
     # scontrol strips a double quote from the end, and the reason would never equal what was asked for.
-    text = "".join(c if c.isprintable() else " " for c in "; ".join(faults)).replace('"', "'")
+    text = "".join(c if c.isprintable() else " " for c in joined).replace('"', "'")
     text = MARK + " ".join(text.split())
     return text if len(text) <= MOST_REASON else text[: MOST_REASON - 3] + "..."
 
