@@ -10,8 +10,7 @@ from typing import Any
 from ..._errors import Refused
 from ..._rdma.fabric import topology
 from ..._rdma.fabric.memory import FORMAT, Memory
-from ..._rdma.fabric.model import ADAPTER, SWITCH, Fabric, switch_name
-from ..._rdma.fabric.names import plain
+from ..._rdma.fabric.model import ADAPTER, SWITCH, Fabric, plain, switch_name
 from ..._rdma.ports import INFINIBAND, Port
 from .. import paths
 from ..naming import short
