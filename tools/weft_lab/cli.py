@@ -57,7 +57,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     stop = actions.add_parser("stop", help="power a host off")
     start = actions.add_parser("start", help="power a host on, and wait for SSH")
     isolate = actions.add_parser("isolate", help="take away hosts' route out and their cached packages")
-    isolate.add_argument("hosts", nargs="+", metavar="HOST")
+    renew = actions.add_parser("renew", help="replace hosts by bare ones of the same names")
+    for action in (isolate, renew):
+        action.add_argument("hosts", nargs="+", metavar="HOST")
     actions.add_parser("down", help="remove the lab; its images stay")
     build = actions.add_parser("image", help="build the image if it is not there, and print its name")
     fetch = actions.add_parser("source", help="fetch Slurm's source if it is not there, and print its path")
@@ -98,6 +100,8 @@ def main(argv: Sequence[str]) -> int:
             containers.stop(arguments.host)
         elif arguments.action == "start":
             containers.start(arguments.host)
+        elif arguments.action == "renew":
+            containers.renew(arguments.hosts)
         elif arguments.action == "isolate":
             containers.isolate(arguments.hosts)
         elif arguments.action == "source":

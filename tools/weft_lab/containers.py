@@ -22,6 +22,8 @@ INVENTORY = CHECKOUT / "inventory" / "lab" / "hosts.yml"
 NETWORK = "weft-lab"
 BOOT_SECONDS = 120
 LABEL = "weft.lab=host"
+# Stands in for a shared file system.
+SHARED = "weft-lab-shared"
 # Never SYS_TIME: the hosts share the machine's clock.
 CAPABILITIES = "SYS_ADMIN,MKNOD,SYS_NICE,SYS_PTRACE,IPC_LOCK,NET_ADMIN,NET_RAW,AUDIT_WRITE"
 OPTIONS = (
@@ -30,6 +32,7 @@ OPTIONS = (
     "--security-opt=apparmor=unconfined",
     *("--no-hosts", "--dns=none", "--http-proxy=false", "--pull=never", "--shm-size=512m"),
     *("--tmpfs=/run:exec,mode=755", "--tmpfs=/run/lock", "--tmpfs=/tmp:exec,mode=1777"),
+    f"--volume={SHARED}:/shared",
 )
 
 
@@ -39,8 +42,8 @@ def up(nodes: int, system: str, spare: int = 0, *, with_fabric: bool = False) ->
         built = fabric.image(built)
     down()
     podman("network", "create", "--disable-dns", f"--subnet={hosts.SUBNET}", f"--opt=mtu={_mtu()}", NETWORK)
-    names = hosts.etc_hosts(mirrors.addresses(built))
-    shared = {"etc/hosts": names, "root/.ssh/authorized_keys": ssh.public_key()}
+    podman("volume", "create", SHARED)
+    shared = _files(built)
     cluster = hosts.cluster(nodes + spare)
     program = [built, image.BOOT]
     if with_fabric:
@@ -63,6 +66,7 @@ def down() -> None:
     if attempt(podman_command("network", "exists", NETWORK)).returncode == 0:
         podman("network", "rm", NETWORK)
     fabric.remove_volume()
+    podman("volume", "rm", "--force", SHARED)
     INVENTORY.unlink(missing_ok=True)
 
 
@@ -80,6 +84,20 @@ def start(name: str) -> None:
         podman("start", host.container)
     _wait_for(host)
     _settle()
+
+
+def renew(names: Sequence[str]) -> None:
+    """Put bare machines in the place of these, under the same names and addresses."""
+    if fabric.NAME in _states():
+        raise LabError("a host on the simulated fabric cannot be renewed. Run `tools/lab up --fabric`.")
+    chosen = [_find(name)[0] for name in dict.fromkeys(names)]
+    built = podman("inspect", "--format={{.ImageName}}", chosen[0].container).strip()
+    for host in chosen:
+        ssh.hang_up(host)
+        podman("rm", "--force", "--time=0", host.container)
+        _boot(host, [built, image.BOOT], _files(built))
+    for host in chosen:
+        _wait_for(host)
 
 
 def isolate(names: Sequence[str]) -> None:
@@ -134,6 +152,11 @@ def _running(name: str) -> Host:
     if not running:
         raise LabError(f"{name} is powered off. Run `tools/lab start {name}`.")
     return host
+
+
+def _files(built: str) -> dict[str, str]:
+    names = hosts.etc_hosts(mirrors.addresses(built))
+    return {"etc/hosts": names, "root/.ssh/authorized_keys": ssh.public_key()}
 
 
 def _boot(host: Host, program: Sequence[str], shared: Mapping[str, str]) -> None:
