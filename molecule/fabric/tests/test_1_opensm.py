@@ -89,6 +89,8 @@ def test_values_that_opensm_would_take_silently_are_refused(site):
         assert f"opensm_config.{key}:" in said
     assert "rdma_qos_rules[0].traffic_class:" in said
     assert "rdma_partitions.storage.mtu:" in said
+    alone = site.but(rdma_traffic_classes=None, rdma_qos_rules=None, opensm_config={"qos_max_vls": 2})
+    assert "opensm_config.qos_max_vls:" in alone.refused()
     assert files() == before
 
 

@@ -9,11 +9,11 @@ from typing import Any
 
 from .._errors import Refused, refuse_if
 from .._host.files import sha256
+from .._slurm.values import HEADER
 from . import ipoib, ipoib_files, stack, sysctl
 
 Seen = Mapping[str, Any]
 
-HEADER = "# Written by Weft (weft.hpc). Change the inventory, not this file.\n"
 # On Debian, * does not cover root.
 _LIMITS = "* - memlock unlimited\nroot - memlock unlimited\n"
 # A partition's MTUs, less IPoIB's header. The kernel silently cuts a larger MTU down to these.
@@ -63,7 +63,7 @@ def find(wanted: Wanted, seen: Seen) -> Gap:
     texts = {stack.LIMITS_FILE: _LIMITS, **_modules(gap, wanted, seen), **_sysctls(gap, wanted, seen)}
     texts.update(_addresses(gap, wanted, seen))
     for path, body in texts.items():
-        text = body and HEADER + body
+        text = body and f"{HEADER}\n{body}"
         if seen["files"].get(path) != (sha256(text.encode()) if text else None):
             gap.files[path] = text
     return gap

@@ -8,9 +8,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..._errors import Refused
+from ..._rdma.fabric import names as places_of
 from ..._rdma.fabric import topology
 from ..._rdma.fabric.memory import FORMAT, Memory
-from ..._rdma.fabric.model import ADAPTER, SWITCH, Fabric, plain, switch_name
+from ..._rdma.fabric.model import ADAPTER, SWITCH, Fabric
 from ..._rdma.ports import INFINIBAND, Port
 from .. import paths
 from ..naming import short
@@ -109,8 +110,9 @@ def far_ends(view: View, known: Context) -> dict[str, dict[str, str]]:
     except Refused:
         # Reading the fabric will say so.
         return {}
+    labels = places_of.switches({e.guid: e.description for c in cables for e in c.ends if e.kind == SWITCH})
     places = {
-        a.port_guid: f"{plain(switch_name(b.description) or f'switch {b.guid}')} port {b.port}"
+        a.port_guid: places_of.end(b, labels, None)
         for a, b, *_ in cables
         if (a.kind, b.kind) == (ADAPTER, SWITCH)
     }
