@@ -199,11 +199,6 @@ def _problems(intent: Intent) -> Iterator[str]:
         yield "--limit leaves no host of the cluster in this run."
     if len(intent.having("dbd")) > 1:
         yield f"slurm_db: only one host can run slurmdbd, but it lists {', '.join(intent.having('dbd'))}."
-    if len(intent.controllers) > 1 and not given(settings["slurm_config"], "StateSaveLocation"):
-        yield (
-            "slurm_controllers: a backup controller without the primary's state would end every job. "
-            "Set slurm_config.StateSaveLocation to a folder that they share, or list one controller."
-        )
     if intent.local_database and given(settings["slurmdbd_config"], "StorageUser") in ("root", "mysql"):
         yield "slurmdbd_config.StorageUser: that is MariaDB's own account. Give slurmdbd another name."
     named = settings["slurm_user"].get("name", intent.user)

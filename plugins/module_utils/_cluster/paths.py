@@ -13,6 +13,8 @@ FABRIC = "/var/lib/weft/fabric.json"
 # On the first controller: which playbook is at work, and one file for each task that is left unfinished.
 LOCK = "/var/lib/weft/lock.json"
 UNFINISHED = "/var/lib/weft/unfinished"
+# On the first controller: one file for each daemon that is yet to be stopped on a host that has left.
+RETIRING = "/var/lib/weft/retiring"
 DBD_PROBE = "/var/lib/weft/slurmdbd-client.conf"
 
 # On a builder: what the control node has sent it.

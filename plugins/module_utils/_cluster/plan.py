@@ -11,7 +11,7 @@ from .._errors import Refused, refuse_if
 from .._host.files import sha256
 from . import accepted, configure, paths, preflight, preparation, reach
 from .accounts import SlurmUser
-from .day2 import auth, members
+from .day2 import auth, controllers, members
 from .fabric import known
 from .fabric import plan as fabric
 from .naming import short
@@ -61,6 +61,7 @@ def make(view: View, munge_key: bytes | None, *, prepared: bool) -> Plan:
     if dbd and plan.hosts:
         attempt(lambda: _plan_accounting(plan, view, layout, database[0], dbd))
     plan.stages.update(munge=view.reached, slurmdbd=database, driver=view.reached[:1])
+    attempt(lambda: controllers.add(plan, view, layout))
     attempt(lambda: members.add(plan, view, layout))
     attempt(lambda: auth.add(plan, view, layout))
     refuse_if(problems)
@@ -73,8 +74,8 @@ def make(view: View, munge_key: bytes | None, *, prepared: bool) -> Plan:
         },
         accepted={
             "path": paths.ACCEPTED,
-            "content": accepted.dump(hosts={**view.stored, **view.records}, ports=context.ports),
-            "on_change": "none",
+            "content": accepted.dump(hosts=view.records, ports=context.ports),
+            "on_change": "reload" if members.has_moved(view) else "none",
         },
         silent=by_cause(_silent(view)),
     )
@@ -115,7 +116,7 @@ def lay_out(plan: Plan, view: View, layout: Layout, replaced: Sequence[Mapping[s
         copies=layout.config_files("reload"),
         previous=applied and applied["files"]["slurm.conf"],
         applied={"path": paths.APPLIED, "content": record},
-        slurmctld=layout.slurmctld(view.release(view.primary), replaced),
+        slurmctld=controllers.daemons(view, layout, layout.slurmctld(view.release(view.primary), replaced)),
         cluster={
             "primary": view.primary,
             "controllers": list(answers),

@@ -31,7 +31,8 @@ def go_back(view: View, files: Mapping[str, str], outcomes: Outcomes) -> Plan | 
     """The plan that restores the previous config, if the new one (`files`) killed a slurmd."""
     if not view.applied or view.applied["files"] == files or not casualties(view, outcomes):
         return None
-    plan = Plan()
+    # The previous config has the nodes that were to leave.
+    plan = Plan(stages={"retire": []})
     settings, mark = view.intent.settings, view.builders.origin.mark
     lay_out(plan, view, Layout(view.applied["files"], view.applied["configless"], settings, mark), [files])
     return plan

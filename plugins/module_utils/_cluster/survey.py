@@ -39,7 +39,7 @@ def gather(request: Mapping[str, Any], run: Runner) -> dict[str, Any]:
         "system": described,
         "packages": packages,
         "half_installed": unfinished,
-        "runs_jobs": _runs_jobs(),
+        "runs_jobs": runs_jobs(),
         "slurm": _slurm_program(run),
         "slurm_on_offer": None if complete or not platform else system.on_offer(platform.base, run),
         **system.accounts(request.get("users", []), request.get("groups", [])),
@@ -71,7 +71,7 @@ def _slurm_program(run: Runner) -> dict[str, str] | None:
     return None
 
 
-def _runs_jobs() -> bool:
+def runs_jobs() -> bool:
     for process in Path("/proc").glob("[0-9]*/cmdline"):
         with contextlib.suppress(OSError):
             # Under cgroup v2 one slurmstepd, with no job in its title, is always there.
@@ -93,13 +93,22 @@ def _controller(request: Mapping[str, Any], run: Runner) -> dict[str, Any]:
         "topology_by_hand": by_hand or Path(request["config_dir"], "topology.yaml").exists(),
         "lock": files.text(Path(paths.LOCK)),
         "unfinished": {path.stem: files.text(path) for path in Path(paths.UNFINISHED).glob("*.json")},
+        "retiring": sorted(path.stem for path in Path(paths.RETIRING).glob("*.json")),
         "fabric": files.text(Path(paths.FABRIC)),
         "jobs": active and request["ask_for_jobs"] and _may_have_jobs(request["config_dir"], run),
         "accepted": files.text(Path(paths.ACCEPTED)),
         "applied": files.text(Path(paths.APPLIED)),
-        "has_state": bool(state and Path(state[1], "job_state").exists()),
+        "has_state": bool(state and _has_state(state[1])),
         "active": active,
     }
+
+
+def _has_state(folder: str) -> bool:
+    try:
+        return Path(folder, "job_state").exists()
+    except PermissionError:
+        # A share that maps root to nobody.
+        return True
 
 
 def _may_have_jobs(config_dir: str, run: Runner) -> bool:

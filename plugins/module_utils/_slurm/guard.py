@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pwd
+import re
 import socket
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -13,12 +14,14 @@ from pathlib import Path
 from .._host.commands import Runner
 from . import saved_state
 from .changes import meaning
+from .hostlist import expand, fold
 from .live import Job, NoAnswer, Slurm, few, user_name
 from .losses import Layout, Loss, losses
 from .parse import Conf
 from .versions import Release
 
 _PATIENCE = 8
+_RESERVATION = re.compile(r"^ReservationName=(.*?) StartTime=.*? Nodes=(\S*) .*? Flags=(\S*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -61,13 +64,15 @@ def guard(
         if places in hung or not any(listens(*place) for place in places):
             continue
         try:
-            running, jobs = _running(Slurm(run, str(source.path), _PATIENCE))
+            slurm = Slurm(run, str(source.path), _PATIENCE)
+            running, jobs = _running(slurm)
+            reserved = _against_reservations(slurm, running.nodes.keys() - new.nodes.keys())
         except NoAnswer as error:
             why = str(error)
             if "no answer" in why or "timed out" in why:
                 hung.append(places)
             continue
-        problems = _against_jobs(running, jobs, _canonical(Layout.of(new)), release)
+        problems = _against_jobs(running, jobs, _canonical(Layout.of(new)), release) + reserved
         return Verdict(len(jobs), problems or _foreign_state(new, last, release))
     problems = _against_saved_state(last, new, release, why) if last else []
     return Verdict(None, problems or _foreign_state(new, last, release))
@@ -118,6 +123,23 @@ def _against_jobs(running: Layout, jobs: list[Job], new: Layout, release: Releas
                 "this among them, and Slurm kills it even while it runs in another. Keep the partition, "
                 "with State=DRAIN, until such jobs have ended and MinJobAge has passed."
             )
+    return problems
+
+
+def _against_reservations(slurm: Slurm, removed: set[str]) -> list[str]:
+    """Slurm would shrink such a reservation, or delete it and hold its jobs, and tell only its log."""
+    problems = []
+    for name, nodes, flags in _RESERVATION.findall(
+        slurm.ask("scontrol", "--oneliner", "show", "reservations") if removed else ""
+    ):
+        # These follow the cluster or a partition by design.
+        if nodes != "(null)" and not {"ALL_NODES", "PART_NODES"} & set(flags.split(",")):
+            lost = removed.intersection(expand(nodes))
+            if lost:
+                problems.append(
+                    f"Removing node {fold(sorted(lost))} would take it from reservation {name}. Give that "
+                    "other nodes with `scontrol update ReservationName=NAME Nodes=LIST`, or delete it."
+                )
     return problems
 
 

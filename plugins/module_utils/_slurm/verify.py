@@ -11,6 +11,9 @@ from .hostlist import fold
 from .live import NoAnswer, Node, Slurm, few, user_name
 from .trial_job import NAME, Clock, run_jobs
 
+# The reason of a node that was drained to be removed. One that is expected has been put back since.
+LEAVING = "weft: leaving the cluster"
+
 _SILENCE = ("Not responding", "Node unexpectedly rebooted")
 _BAD_REGISTRATION = re.compile(
     r"Low (?:RealMemory|CPUs|TmpDisk|socket\*core\*thread count)|CoreSpec differ|Could not unpack gres"
@@ -101,6 +104,8 @@ class _Watch:
 
     def _put_out_by_slurm(self, node: Node) -> bool:
         """SlurmUser may be root, as the admin is, so the reason must be one of Slurm's own as well."""
+        if node.reason == LEAVING:
+            return "DRAIN" in node.flags
         if node.reason_by != self.slurm_user or "FAIL" in node.flags:
             return False
         if node.reason in _SILENCE:

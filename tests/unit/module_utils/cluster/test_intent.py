@@ -40,7 +40,6 @@ def test_accounting_needs_no_setting_and_moves_with_one(build, given, runs_on, h
         ({"controllers": []}, "slurm_controllers: the inventory has no host"),
         ({"compute": []}, "slurm_compute: the inventory has no host"),
         ({"db": ["a", "b"]}, "slurm_db: only one host"),
-        ({"controllers": ["a", "b"]}, "Set slurm_config.StateSaveLocation"),
         ({"slurm_user": {"name": "a"}, "slurm_config": {"SlurmUser": "b"}}, "Set only one"),
         ({"slurm_config": {"SlurmUser": "a\nUser=root"}}, "may hold only"),
         ({"slurmd_service_name": "../x"}, "slurmd_service_name: "),

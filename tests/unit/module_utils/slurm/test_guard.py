@@ -165,3 +165,14 @@ def test_admin_environment_does_not_reach_the_commands(monkeypatch):
     monkeypatch.setenv("SLURM_CONF", "/mine")
     seen = Slurm(run, "/ours").ask("printenv").splitlines()
     assert [line for line in seen if line.startswith(("SLURM", "SQUEUE"))] == ["SLURM_CONF=/ours"]
+
+
+@pytest.mark.parametrize(
+    ("nodes", "flags", "refused"),
+    [("n[1-2]", "SPEC_NODES", True), ("n1", "", False), ("(null)", "", False), ("n2", "ALL_NODES", False)],
+)
+def test_reserved_node_is_not_removed(monkeypatch, nodes, flags, refused):
+    shown = f"ReservationName=a class StartTime=x Nodes={nodes} NodeCnt=2 Flags={flags} TRES=cpu=2\n"
+    monkeypatch.setitem(ANSWERS, "reservations", shown)
+    said = "".join(judge(CONF.replace("NodeName=n2\n", ""), "").problems)
+    assert ("n2 would take it from reservation a class" in said) == refused

@@ -228,3 +228,8 @@ def test_each_daemon_is_checked(command, result, said):
     cluster.answers[command] = result
     (problem,) = cluster.verify(job=True, accounting=True).problems
     assert said in problem
+
+
+def test_node_that_was_to_leave_and_stays_is_resumed():
+    cluster = Cluster({name: node("IDLE+DRAIN", "weft: leaving the cluster", by="root") for name in "ab"})
+    assert cluster.verify(nodes=["a"], resume=True).resumed == ["a"]

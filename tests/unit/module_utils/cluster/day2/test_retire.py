@@ -1,0 +1,39 @@
+import pytest
+from ansible_collections.weft.hpc.plugins.module_utils._cluster.day2.retire import retire
+from ansible_collections.weft.hpc.plugins.module_utils._errors import Refused
+from ansible_collections.weft.hpc.plugins.module_utils._host.commands import Result
+from ansible_collections.weft.hpc.plugins.module_utils._host.daemon.records import Records
+from ansible_collections.weft.hpc.plugins.module_utils._host.daemon.spec import Spec
+from ansible_collections.weft.hpc.plugins.module_utils._host.systemd import Service
+
+
+@pytest.fixture
+def verbs(tmp_path):
+    def attempt(controller="ctl", ours=True, busy=False, only_look=False):
+        done, records = [], Records("slurmd", tmp_path)
+
+        def run(argv, **_):
+            done.append(argv[1])
+            return Result(0, "LoadState=loaded\nActiveState=active\nUnitFileState=enabled")
+
+        (tmp_path / "slurm.conf").write_text(f"SlurmctldHost={controller}\n")
+        if ours:
+            records.save_spec(Spec("slurmd", watch={str(tmp_path / "slurm.conf"): ""}))
+        retire(Service("slurmd", run), records, ["ctl"], busy=busy, only_look=only_look)
+        return done[1:]
+
+    return attempt
+
+
+def test_daemon_is_stopped_for_good(verbs):
+    assert verbs() == ["disable", "stop"]
+
+
+@pytest.mark.parametrize("how", [{"controller": "other"}, {"ours": False}, {"only_look": True}], ids=str)
+def test_daemon_is_left_alone(verbs, how):
+    assert verbs(**how) == []
+
+
+def test_host_with_a_job_waits(verbs):
+    with pytest.raises(Refused, match="still runs a job"):
+        verbs(busy=True)
