@@ -169,6 +169,9 @@
 - name: Retire the nodes that have left
   ansible.builtin.import_playbook: parts/retire.yml
 
+- name: Resume the nodes that had missed a new key
+  ansible.builtin.import_playbook: parts/rejoin.yml
+
 - name: Verify
   hosts: "{{ query('weft.hpc.stage', 'driver') }}"
   gather_facts: false

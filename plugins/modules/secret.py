@@ -15,9 +15,11 @@ options:
     type: path
     required: true
   kind:
-    description: V(key) is 1,024 random bytes, V(password) 48 random hexadecimal digits.
+    description:
+      - V(key) is 1,024 random bytes, V(password) 48 random hexadecimal digits.
+      - V(jwks) is a C(slurm.jwks) with one key, which is that of a C(slurm.key) beside it if there is one.
     type: str
-    choices: [key, password]
+    choices: [key, password, jwks]
     required: true
 """
 
@@ -41,13 +43,21 @@ from pathlib import Path
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._host import files
+from ..module_utils._slurm import jwks
+
+
+def _make(kind: str, path: Path) -> bytes:
+    if kind == "jwks":
+        single = files.read(path.with_name("slurm.key"))
+        return jwks.holding(single.data if single and single.data else secrets.token_bytes(1024))
+    return secrets.token_bytes(1024) if kind == "key" else secrets.token_hex(24).encode()
 
 
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "path": {"type": "path", "required": True},
-            "kind": {"type": "str", "choices": ["key", "password"], "required": True},
+            "kind": {"type": "str", "choices": ["key", "password", "jwks"], "required": True},
         },
         supports_check_mode=True,
     )
@@ -56,8 +66,11 @@ def main() -> None:
     data = found.data if found else b""
     missing = not data
     if missing:
-        data = secrets.token_bytes(1024) if module.params["kind"] == "key" else secrets.token_hex(24).encode()
+        data = _make(module.params["kind"], path)
         if not module.check_mode:
+            if module.params["kind"] == "jwks":
+                # Everyone reads the config in this folder.
+                files.make_directory(path.parent)
             files.write_private(path, data, 0o400)
     module.exit_json(changed=missing, base64=base64.b64encode(data).decode())
 

@@ -93,11 +93,12 @@ class DbdFile:
 def slurmdbd_file(view: View, host: str) -> DbdFile:
     intent = view.intent
     config = intent.settings["slurmdbd_config"]
+    own_auth = given(intent.settings["slurm_config"], "AuthType") == "auth/slurm"
     defaults = {
         "DbdHost": "localhost",
         "DbdPort": given(intent.settings["slurm_config"], "AccountingStoragePort") or 6819,
         "SlurmUser": intent.user,
-        "AuthType": "auth/munge",
+        "AuthType": "auth/slurm" if own_auth else "auth/munge",
         "LogFile": "/var/log/slurm/slurmdbd.log",
         "PidFile": "/run/slurmdbd/slurmdbd.pid",
         "StorageType": "accounting_storage/mysql",

@@ -22,6 +22,8 @@ Entry = dict[str, Any]
 USUAL_DIR = "/etc/slurm"
 # From this release the daemons tell systemd when they are ready, and reconfigure by starting anew.
 NOTIFYING = Release(23, 11)
+# A slurm.jwks in the usual place makes a daemon fetch its config by auth/slurm, even from a cluster on munge.
+FETCHERS_JWKS = f"{USUAL_DIR}/auth/slurm.jwks"
 
 
 def checked_path(place: str, path: str) -> str:
@@ -33,6 +35,10 @@ def checked_path(place: str, path: str) -> str:
 
 def has_accounting(conf: Conf) -> bool:
     return "slurmdbd" in conf.settings.get("accountingstoragetype", "")
+
+
+def has_own_auth(conf: Conf) -> bool:
+    return conf.settings.get("authtype") == "auth/slurm"
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,14 @@ class Layout:
     def path(self, key: str, default: str = "") -> str:
         value = self.conf.settings.get(key.lower(), default)
         return value and checked_path(f"slurm_config.{key}", value)
+
+    def keeps_keys_apart(self, roles: Sequence[str]) -> bool:
+        """Whether the host fetches its config, and no daemon there looks for slurm.jwks beside it."""
+        return self.configless and not {"controller", "dbd"} & set(roles)
+
+    def _jwks(self, roles: Sequence[str]) -> list[str]:
+        path = FETCHERS_JWKS if self.keeps_keys_apart(roles) else f"{self.folder}/slurm.jwks"
+        return [f"Environment=SLURM_SACK_JWKS={path}"] if has_own_auth(self.conf) else []
 
     def config_files(self, on_change: str) -> list[Entry]:
         """The config as a host holds it on its own disk."""
@@ -122,6 +136,7 @@ class Layout:
             "AccountingStorageType=accounting_storage/slurmdbd",
             "AccountingStorageHost=localhost",
             f"AccountingStoragePort={dbd.get('dbdport', 6819)}",
+            *(["AuthType=auth/slurm", "CredType=cred/slurm"] if has_own_auth(self.conf) else []),
         ]
         probe = {"path": paths.DBD_PROBE, "content": "\n".join(client) + "\n", "on_change": "none"}
         return {
@@ -145,7 +160,7 @@ class Layout:
         # systemd ignores this line, but a change to it restarts slurmd, in this run or the next.
         note = f"# Settings that need a restart: {self._restart_digests[release]}"
         # Jobs inherit the limit, and RDMA pins their buffers.
-        extra = [note, "LimitMEMLOCK=infinity"]
+        extra = [note, "LimitMEMLOCK=infinity", *self._jwks(roles)]
         files = self._service("slurmd", release, None, log, options, extra, local_conf=not fetches)
         return {
             "files": files + (self._no_local_conf() if fetches else []),
@@ -159,8 +174,13 @@ class Layout:
         }
 
     def sackd(self) -> Entry:
-        start = " ".join(["/usr/sbin/sackd --systemd", *self._conf_server(), "$SACKD_OPTIONS"])
-        unit = self._drop_in("sackd", [f"User={self.user}", "Group=", "ExecStart=", f"ExecStart={start}"])
+        """It fetches the config, or signs for the commands under auth/slurm, or both."""
+        options = self._conf_server() if self.configless else []
+        start = " ".join(["/usr/sbin/sackd --systemd", *options, "$SACKD_OPTIONS"])
+        lines = [f"User={self.user}", "Group=", *self._jwks(["login"]), "ExecStart=", f"ExecStart={start}"]
+        unit = self._drop_in("sackd", lines)
+        if not self.configless:
+            return {"files": [unit, *self.config_files("reload")], "watch": {}}
         return {
             "files": [unit, *self._no_local_conf()],
             "watch": {"/run/slurm/conf/slurm.conf": self._digests["slurm.conf"]},

@@ -1,0 +1,4 @@
+---
+- name: Plan the rotation
+  weft.hpc.plan_rotate_key:
+    step: plan
