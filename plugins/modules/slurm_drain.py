@@ -8,7 +8,7 @@ version_added: 0.1.0
 author: The Weft maintainers
 description:
   - A drained node finishes its running jobs and takes no new ones. Run this as root on a controller.
-  - A node that is already drained, failing or down is left as it is, with its reason.
+  - A node that is already drained, failing or down is left as it is, with its reason. See O(keep_out).
   - So is a node that is powering up for a job, because Slurm would requeue that job.
 attributes:
   check_mode:
@@ -24,6 +24,13 @@ options:
     required: true
   ignore_unknown:
     description: Warn of a name that Slurm does not know. Otherwise it is refused, and no node is drained.
+    type: bool
+    default: false
+  keep_out:
+    description:
+      - Also drain the nodes that are out of service now, but would return by themselves.
+      - A reason from C(weft-health), from C(reboot.yml) or for not responding is replaced. A node that
+        someone set down is drained under the reason that it has.
     type: bool
     default: false
   config_dir:
@@ -66,6 +73,7 @@ def main() -> None:
         argument_spec={
             "reasons": {"type": "dict", "required": True},
             "ignore_unknown": {"type": "bool", "default": False},
+            "keep_out": {"type": "bool", "default": False},
             "config_dir": {"type": "path", "default": "/etc/slurm"},
         },
         supports_check_mode=True,
@@ -80,6 +88,7 @@ def main() -> None:
             params["reasons"] or {},
             only_look=module.check_mode,
             ignore_unknown=params["ignore_unknown"],
+            keep_out=params["keep_out"],
         )
     except Refused as error:
         outcome = Outcome(problems=error.problems)

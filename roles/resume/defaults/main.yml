@@ -1,0 +1,2 @@
+---
+resume_any_reason: false
