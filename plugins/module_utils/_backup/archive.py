@@ -109,6 +109,12 @@ def verify(path: Path) -> dict[str, Any]:
         return manifest
 
 
+def manifest_of(path: Path) -> dict[str, Any]:
+    """The manifest of an archive that has been verified before."""
+    with _opened(path) as (_, _, manifest):
+        return manifest
+
+
 def read(path: Path, names: Collection[str]) -> dict[str, bytes]:
     """Those of these small files, each named `part/file`, that the archive has."""
     found = {}

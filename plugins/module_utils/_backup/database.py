@@ -65,12 +65,15 @@ def dump(slurmdbd_conf: Path, target: Path, run: Runner) -> dict[str, Any]:
         # slurmdbd makes its stored procedures anew at each start, so they are left out.
         argv = [_program("mariadb-dump", "mysqldump"), *server.options, _PACKET]
         argv += ["--single-transaction", "--quick", "--hex-blob", "--no-tablespaces", "--", name]
-        with archive.writing(target) as raw, gzip.GzipFile("", "wb", 1, raw) as packed:
-            with _client(argv, "stdout") as (pipe, moved):
-                while data := pipe.read(archive.CHUNK):
-                    space.require(target.parent, len(data), "the rest of the database's dump")
-                    packed.write(data)
-                    moved()
+        with (
+            archive.writing(target) as raw,
+            gzip.GzipFile("", "wb", 1, raw) as packed,
+            _client(argv, "stdout") as (pipe, moved),
+        ):
+            while data := pipe.read(archive.CHUNK):
+                space.require(target.parent, len(data), "the rest of the database's dump")
+                packed.write(data)
+                moved()
     return found
 
 

@@ -1,0 +1,2 @@
+---
+__restore_plan: "{{ lookup('weft.hpc.plan', 'restore') }}"
