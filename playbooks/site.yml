@@ -2,11 +2,11 @@
 # Each play takes its hosts from the plan, so one with nothing to do matches none. Work on the
 # controllers is delegated from a single host, the driver, which lets it pass --limit.
 # The variables are validated once, in the first play, and not again by each role on each host.
-- name: Take a patch release, if slurm_upgrade asks for it
-  ansible.builtin.import_playbook: parts/patch.yml
-
 - name: Look at the cluster
   ansible.builtin.import_playbook: parts/survey.yml
+
+- name: Take a patch release, if slurm_upgrade asks for it
+  ansible.builtin.import_playbook: parts/patch.yml
 
 - name: Plan and prove
   hosts: "{{ query('weft.hpc.stage', 'planner') }}"

@@ -50,6 +50,9 @@ def _hosts(stage: str) -> list[str]:
     if stage in ("prepare", "rdma", "health") and store.get("stage", stage):
         # Ansible ends the run when every host of a play fails, and one new node must not do that.
         return list(dict.fromkeys(store.get("stage", "driver") + store.get("stage", stage)))
+    if stage == "patch planner":
+        asked = store.get("run", "intent", {}).get("settings", {}).get("slurm_upgrade")
+        return _hosts("planner") if asked else []
     if stage == "failed":
         return list(store.each("error", in_run))
     if stage in ("slurmd", "clients") and not _controller_is_ready():

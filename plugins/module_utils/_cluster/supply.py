@@ -114,6 +114,24 @@ class Supply:
         entry["packages"] = [name for name in names if name not in self.survey["packages"]]
         return entry if entry["offline"] else {**entry, "repository": None}
 
+    @property
+    def target(self) -> str | None:
+        """The packages' version that the inventory names, as exactly as is known. None leaves it open."""
+        return self._exact or (self.on_offer if self.version or self._bundled else None)
+
+    def upgrade(self, roles: list[str]) -> Entry:
+        """What upgrade.yml needs to fetch this host's packages, before any repository file is written."""
+        repository, packages = self._repository, self.survey["packages"]
+        files = (self._apt if self.platform.manager == "apt" else self._dnf)(repository) if repository else {}
+        return {
+            "base": self.platform.base,
+            "names": self.platform.slurm_packages(roles),
+            "installed": packages.get(self.platform.base) or (self.survey["slurm"] or {}).get("version", ""),
+            "files": files.get("files", []),
+            "only_list": _APT_LIST if self.builders.origin.bundle else None,
+            "crb": platforms.CRB,
+        }
+
     def _files_to_write(self) -> Entry | None:
         manager, origin = self.platform.manager, self.builders.origin
         wanted: Entry = {"files": []}

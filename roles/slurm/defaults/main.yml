@@ -14,6 +14,7 @@ slurm_configure_munge: true
 slurm_rotate_logs: true
 slurm_accept_hardware: false
 slurm_take_over: false
+slurm_upgrade: false
 slurm_source: {}
 slurm_repository: {}
 slurm_roles: []

@@ -104,6 +104,11 @@ argument_specs:
         description: Replace the config of a cluster that Weft did not set up, or take in nodes that run its jobs.
         type: bool
         default: false
+      slurm_upgrade:
+        description: Take a patch release when one is on offer, in the order and with the checks of
+          C(upgrade.yml). A new feature release is left alone.
+        type: bool
+        default: false
       slurm_source:
         description: Build Slurm from this tarball and install that, in place of the distribution's.
         type: dict

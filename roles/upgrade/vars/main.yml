@@ -1,0 +1,3 @@
+---
+__upgrade_plan: "{{ lookup('weft.hpc.plan', 'upgrade') }}"
+__upgrade_primary: "{{ lookup('weft.hpc.plan', 'primary') }}"
