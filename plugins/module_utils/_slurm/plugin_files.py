@@ -74,6 +74,9 @@ def installed(settings: Mapping[str, str], program: Path, run: Runner) -> frozen
 
 def missing(settings: Mapping[str, str], plugins: frozenset[str]) -> Iterator[str]:
     """One problem for each plugin that is not there. `settings` are those of slurm.conf and cgroup.conf."""
+    if "auth_slurm" in plugins:
+        # That one file holds both plugins.
+        plugins |= {"cred_slurm"}
     for key, kind in {**_SINGLE, **_LENIENT, **_RETIRED}.items():
         known = sorted(f"{kind}/{name[len(kind) + 1 :]}" for name in plugins if name.startswith(f"{kind}_"))
         if key in _RETIRED and not known:
