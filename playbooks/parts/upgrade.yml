@@ -91,7 +91,7 @@
   gather_facts: false
   become: true
   any_errors_fatal: true
-  serial: "{{ lookup('weft.hpc.plan', 'upgrade_batch', errors='ignore') | default(1, true) }}"
+  serial: "{{ lookup('weft.hpc.plan', 'upgrade_batches', errors='ignore') | default(1, true) }}"
   tasks:
     - name: Upgrade a batch
       ansible.builtin.import_role: {name: weft.hpc.upgrade, tasks_from: batch, rolespec_validate: false}

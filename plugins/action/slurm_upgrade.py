@@ -6,6 +6,7 @@ from typing import Any
 
 from ansible.utils.display import Display
 
+from ..module_utils._cluster.day2.upgrade import batches
 from ..module_utils._errors import Refused
 from ..module_utils._slurm.hostlist import fold
 from ..plugin_utils import store
@@ -28,11 +29,24 @@ class ActionModule(Action):
             return result
         if step == "look":
             store.put("upgrade look", host, result.pop("found"))
+        elif step == "gather":
+            _cut_batches(result.pop("found"))
         elif step == "move":
             store.put("upgrade moved", host, True)
         if failed:
             raise Refused(
                 f"{fold(failed)}: the upgrade failed, as shown above, so it stops at this batch. They stay "
-                "drained. Mend them and run again, or leave them out with --limit."
+                "drained, as do the nodes to come. Mend them and run again, or leave them out with --limit."
             )
         return result
+
+
+def _cut_batches(jobs: list[list[str]]) -> None:
+    """Only now, since jobs have come and gone during the conversion."""
+    plan, nodes = store.get("shared", "upgrade"), store.get("shared", "upgrade_nodes")
+    hosts = {name: host for host, versions in nodes.items() for name in versions}
+    tied = [[hosts[name] for name in job if name in hosts] for job in jobs]
+    found = batches.cut(plan["nodes"], tied, plan["batch"], bool(plan["canary"]))
+    store.put("stage", "upgrade canary", found.pop(0) if plan["canary"] else [])
+    store.put("stage", "upgrade nodes", [host for batch in found for host in batch])
+    store.put("shared", "upgrade_batches", [len(batch) for batch in found])

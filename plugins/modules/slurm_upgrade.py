@@ -14,7 +14,7 @@ options:
     type: str
     required: true
     choices: [look, fetch, rehearse, timeouts, stop, install, start, finish, move, halt, revert, drain,
-              undrain, canary]
+              gather, undrain, canary]
   given:
     description: The step's arguments.
     type: dict
@@ -46,7 +46,7 @@ from ..module_utils._upgrade.work import Progress, Work, alone
 
 STEPS = [
     *("look", "fetch", "rehearse", "timeouts", "stop", "install", "start", "finish", "move", "halt"),
-    *("revert", "drain", "undrain", "canary"),
+    *("revert", "drain", "gather", "undrain", "canary"),
 ]
 
 

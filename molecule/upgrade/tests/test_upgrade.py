@@ -54,6 +54,8 @@ def test_next_run_finishes_it_and_loses_no_job(site, jobs, before):
     assert [machine for machine in MACHINES if not version(machine).startswith(NEW)] == []
     assert sh(LOGIN, "scontrol show nodes").count(f"Version={NEW}") == 2
     jobs.assert_as(before)
+    # An old slurmd says that of a new srun, when the nodes of a job move apart.
+    assert "Incompatible versions" not in sh(B, "cat /var/log/slurm/slurmd.log")
     print(f"{jobs.steps('failed')} steps failed, and {jobs.steps('ok')} ran.")
 
 

@@ -31,6 +31,11 @@ def free_share(slurm: Slurm) -> dict[str, float]:
     }
 
 
+def wide_jobs(slurm: Slurm) -> list[list[str]]:
+    """The nodes of each job that has several."""
+    return [list(names) for names in {job.nodes for job in slurm.jobs()} if len(names) > 1]
+
+
 def drain(slurm: Slurm, names: Sequence[str]) -> bool:
     """A node that is out already keeps its reason."""
     found = slurm.nodes()
@@ -93,6 +98,6 @@ def run_job(slurm: Slurm, name: str, seconds: int) -> str:
             drain(slurm, [name])
             break
     raise Refused(
-        f"The canary {name} ran no job: {said}. No further node was touched. If it is merely full, run "
+        f"The canary {name} ran no job: {said}. The other nodes stay drained. If it is merely full, run "
         "again later, or name another node with -e upgrade_canary=HOST."
     )

@@ -69,11 +69,13 @@ class Host:
         alive = set(job_steps()) if self.progress.steps else set()
         answers = "slurmctld" in self.work.services
         answers = answers and Service(self.work.services["slurmctld"], self.run).status().active
+        free = nodes.free_share(self._slurm) if answers else {}
         return {
             "progress": {**asdict(self.progress), "steps": {}},
             "offer": self._packages.offer() if ask_for_offer else None,
             "steps": sorted({release for step, release in self.progress.steps.items() if step in alive}),
-            "free": nodes.free_share(self._slurm) if answers else {},
+            "free": free,
+            "tied": sorted({name for job in nodes.wide_jobs(self._slurm) for name in job}) if free else [],
         }
 
     def fetch(self) -> None:
@@ -234,6 +236,11 @@ class Host:
     def drain(self, versions: Mapping[str, str], if_up: bool = False) -> None:
         with contextlib.suppress(*([NoAnswer] if if_up else [])):
             self.changed = nodes.drain(self._slurm, list(versions))
+
+    def gather(self, versions: Mapping[str, str]) -> list[list[str]]:
+        """With all these drained, no job can start on old and new nodes at once."""
+        self.drain(versions)
+        return nodes.wide_jobs(self._slurm)
 
     def undrain(self, versions: Mapping[str, str]) -> None:
         self.changed = nodes.undrain(self._slurm, {n: upstream(v) for n, v in versions.items()}, Clock())

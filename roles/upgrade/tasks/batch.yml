@@ -1,11 +1,4 @@
 ---
-- name: Keep new jobs off these nodes  # noqa: run-once[task]
-  weft.hpc.slurm_upgrade:
-    step: drain
-    batch: "{{ ansible_play_batch }}"
-  delegate_to: "{{ __upgrade_primary }}"
-  run_once: true
-
 # The next task fails for them, once it has given back the nodes that did well.
 - name: Move the packages and restart slurmd  # noqa: ignore-errors
   weft.hpc.slurm_upgrade:

@@ -12,3 +12,10 @@
   ansible.builtin.include_tasks: step.yml
   loop: "{{ __upgrade_plan.steps }}"
   loop_control: {loop_var: __upgrade_step, label: "{{ __upgrade_step.title }}"}
+
+- name: Keep new jobs off the old nodes, and see which nodes share a job
+  weft.hpc.slurm_upgrade:
+    step: gather
+    batch: "{{ __upgrade_plan.nodes }}"
+  delegate_to: "{{ __upgrade_primary }}"
+  when: __upgrade_plan.nodes | length > 0

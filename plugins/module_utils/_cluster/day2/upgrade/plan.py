@@ -96,6 +96,9 @@ def forward(now: Situation, munge_key: bytes | None) -> Upgrade:
             ),
             "steps": steps,
             "ending": list(order.ending(now)),
+            "canary": canary,
+            "nodes": canary + nodes,
+            "batch": now.settings["upgrade_batch"],
             "canary_wait": now.settings["upgrade_canary_wait"],
         },
         "upgrade_batch": str(now.settings["upgrade_batch"]),
@@ -130,7 +133,9 @@ def _canary(now: Situation) -> list[str]:
     if earlier or not usable:
         # With every node out of service, none can run a job, and none has one to lose.
         return earlier or ([] if free or not now.mark else nodes[:1])
-    return [max(usable, key=lambda host: free[now.view.node(host)])]
+    tied = set(now.looks[now.view.primary].get("tied", ()))
+    ranks = {name: (share > 0, name not in tied, share) for name, share in free.items()}
+    return [max(usable, key=lambda host: ranks[now.view.node(host)])]
 
 
 def _describe(now: Situation, stages: dict[str, list[str]], steps: list[order.Step]) -> Iterator[str]:
@@ -145,7 +150,7 @@ def _describe(now: Situation, stages: dict[str, list[str]], steps: list[order.St
         "fetch": "Fetch the packages on {}",
         "rehearse": "Try the config, a backup and the database's conversion on {}",
         "canary": "Upgrade the canary {}, which must run a job",
-        "nodes": f"Upgrade {{}}, {now.settings['upgrade_batch']} at a time",
+        "nodes": f"Upgrade {{}}, {now.settings['upgrade_batch']} at a time, and each job's nodes together",
         "clients": "Upgrade the login hosts {}",
     }
     lines = [[title.format(fold(stages[name]))] if stages[name] else [] for name, title in titles.items()]
@@ -162,7 +167,7 @@ def back(now: Situation) -> Upgrade:
     made = _with_work(now)
     made.plan.stages["upgrade driver"] = now.view.reached[:1]
     mark = _mark(now, f"An upgrade of Slurm is half taken back. Finish that: {WAY_BACK}", [], back=True)
-    made.plan.shared["upgrade"] = {"mark": mark, "steps": steps, "ending": []}
+    made.plan.shared["upgrade"] = {"mark": mark, "steps": steps, "ending": [], "nodes": []}
     made.text = ["The way back:", *(f"  {n}. {step['title']}" for n, step in enumerate(steps, 1))]
     return made
 

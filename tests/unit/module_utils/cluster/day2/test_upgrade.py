@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from ansible_collections.weft.hpc.plugins.module_utils._cluster.day2.upgrade import checks, plan
+from ansible_collections.weft.hpc.plugins.module_utils._cluster.day2.upgrade import batches, checks, plan
 from ansible_collections.weft.hpc.plugins.module_utils._cluster.day2.upgrade.situation import Situation
 from ansible_collections.weft.hpc.plugins.module_utils._errors import Refused
 from ansible_collections.weft.hpc.plugins.module_utils._slurm.versions import Release
@@ -180,3 +180,13 @@ def test_timeouts_only_rise_and_come_back_exactly(line, during):
     assert [x.split()[0] for x in high.splitlines() if x.startswith("SlurmdT")] == [f"SlurmdTimeout={during}"]
     assert timeouts.raised(high) == high
     assert timeouts.lowered(high) == text
+
+
+def test_nodes_that_share_a_job_move_together_even_beyond_the_batch_size():
+    found = batches.cut("abcdefghi", ["ca", "de", "ef", "ix"], 2, canary=True)
+    assert ["".join(sorted(batch)) for batch in found] == ["ac", "b", "def", "gh", "i"]
+
+
+def test_canary_is_a_node_that_shares_no_job_if_there_is_one(make):
+    now = situation(make(), ctl={"free": {"n1": 0.1, "n2": 0.5}, "tied": ["n2"]})
+    assert plan.forward(now, None).plan.stages["upgrade canary"] == ["n1"]
