@@ -66,7 +66,7 @@ def test_key_of_auth_slurm_is_replaced_without_a_failed_step(hosts, tmp_path):
 
     for machine in (ctl, node):
         sh(machine, "systemctl stop munge")
-    jobs = Workload(ctl, (node, ctl)).start()
+    jobs = Workload(ctl, (ctl, node)).start()
     try:
         before, old = jobs.snapshot(), keys()
         own.kill_at("Take the first controller to step 2", **ROTATE)
