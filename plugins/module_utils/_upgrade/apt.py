@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
 from .._errors import Refused, refuse_if
 from .._host.commands import Runner
@@ -74,6 +75,12 @@ class Apt:
         request = ["apt-get", *self._sources, *_options(f"Dir::Cache::archives={folder}"), *_INSTALL]
         request += ["--reinstall", *(f"{name}={offer}" for name, offer in moving.items())]
         said = must(self.run, f"get Slurm {version}", *request, "--download-only")
+        # apt leaves the packages of a file: source where they are.
+        if " file:" in said or not all(any(folder.glob(f"{name}_*.deb")) for name in moving):
+            left = must(self.run, f"get Slurm {version}", *request, "--print-uris")
+            for path, name in re.findall(r"^'file:(\S+)' (\S+)", left, re.M):
+                shutil.copyfile(unquote(path), folder / name)
+        refuse_if(f"apt did not fetch {name}." for name in moving if not any(folder.glob(f"{name}_*.deb")))
         removed = re.search(r"will be REMOVED:\n((?: .*\n)+)", said)
         others = [name for name in (removed[1].split() if removed else ()) if name.rstrip("*") not in present]
         if others:
