@@ -39,8 +39,9 @@ class ActionModule(LocalAction):
         made = wanted.plan(key, consent.highest_job)
         made.shared["restore"]["steps"]["recheck"] = consent.needs_recheck
         cluster = made.shared["restore"]["cluster"]
-        Display().display("\n  ".join([f"The plan for the cluster {cluster}:", *consent.lines()]))
-        self.warn(made.warnings)
+        # Ansible holds a task's warnings back until it ends, which is after the question.
+        lines = [*consent.lines(), *(f"Warning: {warning}" for warning in made.warnings)]
+        Display().display("\n  ".join([f"The plan for the cluster {cluster}:", *lines]))
         if self._task.check_mode:
             # No later play has a host, and that includes those of site.yml.
             store.save(Plan(stages={"survey": [], "members": []}))

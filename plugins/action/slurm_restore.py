@@ -29,7 +29,7 @@ class ActionModule(Action):
     def _note_jobs(self, host: str, task_vars: dict[str, Any]) -> dict[str, Any]:
         survey = store.get("survey", host)
         controls = survey.get("controller", {}).get("active")
-        found = {"steps": [], "queue": None}
+        found: dict[str, Any] = {"steps": [], "queue": None}
         if controls or survey["runs_jobs"]:
             folder = store.get("request", host)["config_dir"]
             asked = {"step": "jobs", **({"path": folder} if controls else {})}

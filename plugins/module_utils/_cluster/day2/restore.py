@@ -210,7 +210,8 @@ class Restore:
             )
         old = parse(self.state.texts.get("config/slurm.conf", "")).controllers if self.state else []
         gone = [address for name, address in old if (name, address) not in conf.controllers]
-        if gone:
+        # A newer slurmd tells its slurmstepds who the controllers are now.
+        if gone and view.release(view.primary) < Release(24, 11):
             yield (
                 f"Jobs that run now may report their end to {hostlist.fold(gone)}, as they were told at "
                 "their start. Let that name lead to the new controller until they have ended."

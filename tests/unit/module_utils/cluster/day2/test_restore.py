@@ -54,9 +54,13 @@ def test_a_bare_controller_gets_packages_and_the_key_though_nodes_run_jobs(site,
     assert made.warnings == []
 
 
-def test_a_controller_of_another_name_is_warned_about(site, backup):
+def test_a_controller_of_another_name_is_warned_about_on_old_releases(site, backup):
     destroy(site, "ctl2")
-    assert "may report their end to ctl," in plan(site, backup).warnings[0]
+    assert plan(site, backup).warnings == []
+    for host in site.surveys:
+        site.install(host, "22.05")
+    old = replace(backup, details={**backup.details, "slurm": "22.05.8"})
+    assert "may report their end to ctl," in plan(site, old).warnings[0]
 
 
 def test_a_key_that_was_rotated_since_stays(site, backup):
