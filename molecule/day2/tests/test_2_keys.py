@@ -74,7 +74,7 @@ def test_key_of_auth_slurm_is_replaced_and_no_step_is_rejected(hosts, tmp_path):
         assert keys() != old
         assert keys()[:40] not in done.output
         jobs.assert_as(before)
-        # After any reconfigure srun may wait a minute to ask again, which the loop takes for a failure.
+        # After any reconfigure srun may wait minutes to ask again, which the loop takes for a failure.
         log = sh(ctl, "cat /var/tmp/steps.log")
         assert log.count("\nfailed ") == log.count("Cancelled pending job step with signal 15"), log
 
