@@ -2,7 +2,7 @@ BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 MAKEFLAGS += --no-print-directory
 
-EVERYDAY = debian13 debian12 epyc fabric rpm
+EVERYDAY = debian13 debian12 fabric rpm upgrade
 SCENARIOS = $(sort $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
 OLDEST_PYTHON = 3.9
 

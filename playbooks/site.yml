@@ -158,6 +158,10 @@
     - name: Run slurmd
       ansible.builtin.import_role: {name: weft.hpc.slurmd, rolespec_validate: false}
 
+# A node that becomes a login host must let go of /run/slurm before sackd takes it.
+- name: Retire the nodes that have left
+  ansible.builtin.import_playbook: parts/retire.yml
+
 - name: Serve the login hosts
   hosts: "{{ query('weft.hpc.stage', 'clients') }}"
   gather_facts: false
@@ -165,9 +169,6 @@
   tasks:
     - name: Give them the config
       ansible.builtin.import_role: {name: weft.hpc.slurm_login, rolespec_validate: false}
-
-- name: Retire the nodes that have left
-  ansible.builtin.import_playbook: parts/retire.yml
 
 - name: Resume the nodes that had missed a new key
   ansible.builtin.import_playbook: parts/rejoin.yml
