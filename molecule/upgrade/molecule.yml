@@ -1,4 +1,4 @@
 ---
 ansible:
   env:
-    LAB_OPTIONS: --os debian13 --nodes 3
+    LAB_OPTIONS: --os debian13 --nodes 7
