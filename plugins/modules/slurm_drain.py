@@ -58,7 +58,6 @@ left:
   type: dict
 """
 
-from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -79,12 +78,10 @@ def main() -> None:
         supports_check_mode=True,
     )
     params = module.params
-    conf = Path(params["config_dir"]) / "slurm.conf"
     try:
-        if not conf.is_file():
-            raise Refused(f"There is no {conf} on this host. Run weft.hpc.site first, or set config_dir.")
+        slurm = Slurm.configured(run, params["config_dir"])
         outcome = drain(
-            Slurm(run, str(conf)),
+            slurm,
             params["reasons"] or {},
             only_look=module.check_mode,
             ignore_unknown=params["ignore_unknown"],

@@ -92,7 +92,6 @@ resumed:
 """
 
 from dataclasses import asdict
-from pathlib import Path
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -118,10 +117,8 @@ def main() -> None:
         supports_check_mode=True,
     )
     params = module.params
-    conf = Path(params["config_dir"]) / "slurm.conf"
     try:
-        if not conf.is_file():
-            raise Refused(f"There is no {conf} on this host. Run weft.hpc.site first, or set config_dir.")
+        slurm = Slurm.configured(run, params["config_dir"])
         request = Request(
             nodes=list(dict.fromkeys(expand(params["nodes"] or ""))),
             excused=frozenset(expand(params["excused"] or "")),
@@ -131,7 +128,7 @@ def main() -> None:
             timeout=params["timeout"],
             only_look=module.check_mode,
         )
-        report = verify(Slurm(run, str(conf)), request, Clock())
+        report = verify(slurm, request, Clock())
     except Refused as error:
         report = Report(problems=error.problems)
     result = {**asdict(report), "changed": bool(report.resumed)}

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from .._errors import Refused
 from .._host.commands import Result, Runner
@@ -69,6 +70,13 @@ class Slurm:
     run: Runner
     conf: str
     patience: float = 20
+
+    @classmethod
+    def configured(cls, run: Runner, config_dir: str) -> Slurm:
+        conf = Path(config_dir, "slurm.conf")
+        if not conf.is_file():
+            raise Refused(f"There is no {conf} on this host. Run weft.hpc.site first, or set config_dir.")
+        return cls(run, str(conf))
 
     def call(self, *argv: str, timeout: float | None = None) -> Result:
         unset = [word for name in sorted(os.environ) if name.startswith(_PERSONAL) for word in ("-u", name)]
