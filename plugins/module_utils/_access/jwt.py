@@ -86,7 +86,7 @@ def place(path: Path, key: bytes | None, owner: str, *, only_look: bool) -> bool
 
 def holds_replaced(service: str, path: Path, run: Runner) -> bool:
     """Whether the daemon runs with a key that is gone. Slurm maps the file into memory once."""
-    pid = run(["systemctl", "show", "--value", "-p", "MainPID", "--", service]).out.strip()
+    pid = Service(service, run).pid()
     try:
         return f" {path.resolve()} (deleted)\n" in (files.text(Path(f"/proc/{pid}/maps")) or "")
     except OSError:

@@ -13,6 +13,7 @@ from typing import Any
 from .._host import files
 from .._host.commands import PREFIX_FILE, Runner
 from .._host.mounts import Mounts
+from .._host.systemd import Service
 from .._slurm.parse import inlined, parse_lines
 from . import paths
 
@@ -92,9 +93,7 @@ def _text(path: Path) -> str | None:
 
 
 def _unit(program: str, service: str, run: Runner) -> dict[str, Any]:
-    properties = "ActiveState,FragmentPath,DropInPaths,MainPID,KillMode"
-    shown = run(["systemctl", "show", "-p", properties, "--", service])
-    values = dict(line.split("=", 1) for line in shown.out.splitlines() if "=" in line)
+    values = Service(service, run).show("ActiveState,FragmentPath,DropInPaths,MainPID,KillMode")
     parts = f"{values.get('FragmentPath', '')} {values.get('DropInPaths', '')}".split()
     argv = _text(Path("/proc", values.get("MainPID", "0"), "cmdline")) or ""
     return {

@@ -29,12 +29,12 @@ class Service:
     name: str
     run: Runner
 
-    def _show(self, properties: str) -> dict[str, str]:
+    def show(self, properties: str) -> dict[str, str]:
         shown = self.run(["systemctl", "show", "--timestamp=us+utc", "-p", properties, "--", self.name])
         return dict(line.split("=", 1) for line in shown.out.splitlines() if "=" in line)
 
     def status(self) -> Status:
-        values = self._show(_PROPERTIES)
+        values = self.show(_PROPERTIES)
         state = values.get("ActiveState", "inactive")
         return Status(
             exists=values.get("LoadState", "not-found") != "not-found",
@@ -44,6 +44,10 @@ class Service:
             started=_seconds(values.get("ExecMainStartTimestamp", "")),
         )
 
+    def pid(self) -> str:
+        """That of the main process, or "0" if there is none."""
+        return self.show("MainPID").get("MainPID", "0")
+
     def do(self, verb: str, timeout: float = 90) -> Result:
         """`timeout` begins after the time that systemd gives the service to stop, before it kills it."""
         if verb in ("stop", "restart"):
@@ -51,7 +55,7 @@ class Service:
         return self.run(["systemctl", verb, "--", self.name], timeout=timeout)
 
     def _seconds_to_stop(self) -> float:
-        span = self._show("TimeoutStopUSec").get("TimeoutStopUSec", "")
+        span = self.show("TimeoutStopUSec").get("TimeoutStopUSec", "")
         parts = re.findall(r"([\d.]+)(\w+)", span)
         seconds = sum(float(number) * _UNITS.get(unit, LONGEST_STOP) for number, unit in parts)
         return LONGEST_STOP if span == "infinity" else min(seconds, LONGEST_STOP)

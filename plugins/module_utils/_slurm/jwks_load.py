@@ -52,11 +52,11 @@ class Loader:
         return differs or bool(behind)
 
     def _is_behind(self, name: str) -> bool:
-        if not Service(name, self.run).status().active:
+        service = Service(name, self.run)
+        if not service.status().active:
             return False
-        pid = self.run(["systemctl", "show", "--value", "-p", "MainPID", "--", name]).out.strip()
         # systemd's own time is when a reconfigured daemon took over, well after it read its keys.
-        fields = (files.text(Path("/proc", pid or "0", "stat")) or "").rpartition(")")[2].split()
+        fields = (files.text(Path("/proc", service.pid(), "stat")) or "").rpartition(")")[2].split()
         if not fields:
             return True
         age = time.clock_gettime(time.CLOCK_BOOTTIME) - int(fields[19]) / os.sysconf("SC_CLK_TCK")
