@@ -42,7 +42,7 @@ def test_slurmdbd_has_its_own_host_and_an_outside_database(tmp_path):
     assert not on("n2").exists("mariadbd")
     site.unchanged()
 
-    sh("n1", "rm -r /var/lib/weft && sed -i '1s/.*/KillWait=9 TCPTimeout=2/' /etc/slurm/slurm.conf")
+    sh("n1", "rm -r /var/lib/weft && sed -i '1s/.*/KillWait=9\\nTCPTimeout=2/' /etc/slurm/slurm.conf")
     said = site.refused()
     assert "a cluster that Weft did not set up" in said
     assert "KillWait would change from 9 to 30" in said
