@@ -29,6 +29,12 @@ options:
     description: A host list of the nodes whose invalid registration is a warning and not a failure.
     type: str
     default: ""
+  submit_hosts:
+    description:
+      - A host list of the short host names of the hosts where C(srun) runs. C(slurmctld) looks these up,
+        so one that the controller cannot resolve draws a warning.
+    type: str
+    default: ""
   job:
     description:
       - Run a job named C(weft-verify) on the idle ones among O(nodes). It never waits in the queue.
@@ -108,6 +114,7 @@ def main() -> None:
         argument_spec={
             "nodes": {"type": "str", "default": ""},
             "excused": {"type": "str", "default": ""},
+            "submit_hosts": {"type": "str", "default": ""},
             "job": {"type": "bool", "default": False},
             "accounting": {"type": "bool", "default": False},
             "resume": {"type": "bool", "default": False},
@@ -122,6 +129,7 @@ def main() -> None:
         request = Request(
             nodes=list(dict.fromkeys(expand(params["nodes"] or ""))),
             excused=frozenset(expand(params["excused"] or "")),
+            submit_hosts=expand(params["submit_hosts"] or ""),
             job=params["job"],
             accounting=params["accounting"],
             resume=params["resume"],

@@ -66,6 +66,17 @@ def test_site_runs_a_job_on_both_nodes(site):
     site.unchanged()
 
 
+def test_slurmctld_finds_an_srun_by_its_short_host_name(site):
+    # It looks only when the job ends before the step is reported, so one srun proves little.
+    for machine in MACHINES.values():
+        sh(machine, "set -e; for n in $(seq 15); do srun -p compute -N2 true; done")
+    assert "Unable to resolve" not in sh("ctl", "cat /var/log/slurm/slurmctld.log")
+    sh("ctl", "sed 's/ epyc$//' /etc/hosts >/root/hosts && cat /root/hosts >/etc/hosts")
+    warning = "The controller cannot resolve epyc."
+    assert warning in site.but(etc_hosts_manage=False).run(playbook="weft.hpc.verify").text
+    assert warning not in site.run().text
+
+
 def test_every_host_has_the_same_file_after_a_change(site):
     changed = site.but(slurm_config={**site.variables["slurm_config"], "MinJobAge": 777})
     assert "each host holds its own slurm.conf" in changed.refused("--limit", "epyc.node1")

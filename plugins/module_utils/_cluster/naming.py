@@ -76,6 +76,23 @@ def _expand(value: Any) -> list[str]:
         return []
 
 
+def hosts_lines(hosts: Iterable[tuple[str, ...]]) -> str:
+    """Lines of /etc/hosts, from each host's address, host name and other names.
+
+    slurmctld finds an srun by its host's short name, so that is listed too, unless another host has it.
+    """
+    hosts = list(hosts)
+    taken = {name.lower() for host in hosts for name in host}
+    lines = []
+    for address, *names in hosts:
+        if (alias := short(names[0])).lower() not in taken:
+            names.append(alias)
+            taken.add(alias.lower())
+        named = dict.fromkeys(name for name in names if not is_address(name) and name != "localhost")
+        lines.append(" ".join([address, *named]))
+    return "\n".join(lines)
+
+
 def controller_entry(host: str, hostname: str, address: str) -> str:
     """A SlurmctldHost value. slurmctld only starts if this names its own host, whole or to the first dot."""
     name = hostname if host == hostname else short(hostname)

@@ -7,6 +7,7 @@ from typing import Any
 
 from .._slurm import hostlist
 from . import kept, paths
+from .naming import short
 from .plan import lay_out
 from .stages import Plan
 from .units import Layout
@@ -46,11 +47,19 @@ def go_back(view: View, files: Mapping[str, str], outcomes: Outcomes) -> Plan | 
 
 
 def to_verify(view: View, outcomes: Outcomes) -> dict[str, str]:
-    """The nodes that must be registered now, and those among them whose hardware has drifted."""
+    """The nodes that must be registered now, those whose hardware has drifted, and names to resolve."""
     sound = [
         host for host in view.merged if not any(each["failed"] for each in outcomes.get(host, {}).values())
     ]
     return {
         "nodes": hostlist.fold(view.node(host) for host in sound),
         "excused": hostlist.fold(view.node(host) for host in sound if view.merged[host].drift),
+        "submit_hosts": hostlist.fold(_submit_hosts(view)),
     }
+
+
+def _submit_hosts(view: View) -> set[str]:
+    """The names that srun gives for its host, but for those of nodes, whose addresses slurmctld has."""
+    hosts = [host for role in ("controller", "login", "exec") for host in view.intent.having(role)]
+    names = {short(view.records[host]["hostname"]) for host in hosts if host in view.records}
+    return names - {view.node(host) for host in view.intent.having("exec")}

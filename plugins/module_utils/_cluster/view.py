@@ -20,7 +20,7 @@ from .._slurm.versions import Release
 from . import accepted, paths, platforms
 from .builders import Builders
 from .intent import Intent
-from .naming import is_address, short
+from .naming import hosts_lines, is_address, short
 from .origin import Origin
 from .platforms import Platform
 from .supply import Supply
@@ -279,11 +279,14 @@ class View:
 
     @cached_property
     def hosts_block(self) -> str:
-        lines = []
-        for host in sorted(self.records, key=hostlist.natural_key):
-            record = self.records[host]
-            names = (record["hostname"], host, self.node(host), self.intent.hosts[host].address)
-            if record["addresses"]:
-                named = dict.fromkeys(name for name in names if not is_address(name) and name != "localhost")
-                lines.append(" ".join([record["addresses"][0], *named]))
-        return "\n".join(lines)
+        return hosts_lines(
+            (
+                record["addresses"][0],
+                record["hostname"],
+                host,
+                self.node(host),
+                self.intent.hosts[host].address,
+            )
+            for host in sorted(self.records, key=hostlist.natural_key)
+            if (record := self.records[host])["addresses"]
+        )

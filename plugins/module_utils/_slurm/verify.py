@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from .._host import network
 from .hostlist import fold
 from .live import ASLEEP, NoAnswer, Node, Slurm, few, user_name
 from .trial_job import NAME, Clock, run_jobs
@@ -30,6 +31,7 @@ _SUMMARY_GROUPS = 12
 class Request:
     nodes: Sequence[str] = ()
     excused: frozenset[str] = frozenset()
+    submit_hosts: Sequence[str] = ()
     job: bool = False
     accounting: bool = False
     resume: bool = False
@@ -49,7 +51,7 @@ class Report:
 
 
 def verify(slurm: Slurm, request: Request, clock: Clock) -> Report:
-    report = Report()
+    report = Report(warnings=_unresolved(request.submit_hosts))
     try:
         config = slurm.config()
         cluster = config.get("clustername", "")
@@ -73,6 +75,16 @@ def verify(slurm: Slurm, request: Request, clock: Clock) -> Report:
             f"slurmctld does not answer: {error}. See `journalctl -u slurmctld` and its log."
         )
     return report
+
+
+def _unresolved(hosts: Sequence[str]) -> list[str]:
+    names = fold(name for name, addresses in network.resolve(hosts).items() if not addresses)
+    text = (
+        f"The controller cannot resolve {names}. slurmctld finds an srun by its host's short name, and may "
+        "stand still for 10 s each time that fails. "
+        "Add it to DNS or /etc/hosts, or set etc_hosts_manage: true."
+    )
+    return [text] if names else []
 
 
 class _Watch:

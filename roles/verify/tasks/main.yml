@@ -7,6 +7,7 @@
       weft.hpc.slurm_verify:
         nodes: "{{ __verify_plan.nodes }}"
         excused: "{{ __verify_plan.excused }}"
+        submit_hosts: "{{ __verify_plan.submit_hosts }}"
         job: "{{ __verify_plan.changed or not __verify_after_site }}"
         resume: "{{ __verify_after_site and __verify_cluster.may_resume }}"
         accounting: "{{ __verify_cluster.accounting }}"

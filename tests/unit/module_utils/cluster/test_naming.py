@@ -84,6 +84,19 @@ def test_hosts_block_gives_every_name_of_a_host(build):
     assert cluster.plan().shared["hosts_block"] == "10.0.0.1 ctl\n10.0.0.2 n1 n1.example.org"
 
 
+@pytest.mark.parametrize(
+    ("hosts", "lines"),
+    [
+        (["n1.example.org"], ["n1.example.org n1"]),
+        (["epyc.node1", "epyc.node2"], ["epyc.node1 epyc", "epyc.node2"]),
+        (["CTL.example.org"], ["CTL.example.org"]),
+    ],
+)
+def test_hosts_block_gives_a_short_host_name_to_one_host(build, hosts, lines):
+    block = build(hosts, etc_hosts_manage=True).plan().shared["hosts_block"]
+    assert {line.split(" ", 1)[1] for line in block.splitlines()} == {"ctl", *lines}
+
+
 @pytest.mark.parametrize(("listed", "declared"), [("N1", "n1"), ("N1.Example.org", "n1"), ("n1", "N1")])
 def test_slurm_nodes_meets_its_host_in_any_letter_case(build, listed, declared):
     nodes = build([listed], slurm_nodes=[{"name": declared, "Weight": 5}]).conf().nodes

@@ -43,7 +43,15 @@ def test_verification_skips_failed_and_down_nodes_and_excuses_drift(build):
     cluster = build(["n1", "n2", "n3", "n4"])
     cluster.converge()
     cluster.surveys["n2"]["node"]["memory_mib"] = 1000
-    assert to_verify(cluster.view(down=["n4"]), {"n3": FAILED}) == {"nodes": "n[1-2]", "excused": "n2"}
+    found = to_verify(cluster.view(down=["n4"]), {"n3": FAILED})
+    assert found == {"nodes": "n[1-2]", "excused": "n2", "submit_hosts": "ctl"}
+
+
+def test_verification_resolves_the_short_host_names_that_are_no_nodes(build):
+    cluster = build(["n1", "n2", "n3.example.org"], login=["192.0.2.9"], db=["db"])
+    for host, name in {"n1": "n1.example.org", "n2": "rack2", "192.0.2.9": "door.example.org"}.items():
+        cluster.surveys[host]["hostname"] = name
+    assert to_verify(cluster.view(), {})["submit_hosts"] == "ctl,door,n3,rack2"
 
 
 def test_every_controller_has_a_probe_when_going_back(build):

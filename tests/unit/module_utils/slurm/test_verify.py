@@ -1,4 +1,5 @@
 import pytest
+from ansible_collections.weft.hpc.plugins.module_utils._host import network
 from ansible_collections.weft.hpc.plugins.module_utils._host.commands import Result
 from ansible_collections.weft.hpc.plugins.module_utils._slurm.hostlist import expand
 from ansible_collections.weft.hpc.plugins.module_utils._slurm.live import Slurm
@@ -121,6 +122,18 @@ def test_excused_and_unreached_nodes_do_not_fail():
     report = cluster.verify(nodes=["n1"], excused=frozenset(["n1"]), resume=True)
     assert (report.problems, report.resumed) == ([], [])
     assert "Low CPUs" in report.warnings[0]
+
+
+def test_submit_host_that_the_controller_cannot_resolve_is_a_warning(monkeypatch):
+    answers = {"ctl": ["192.0.2.1"], "door1": [], "door2": []}
+    monkeypatch.setattr(network, "resolve", lambda names: {name: answers[name] for name in names})
+    cluster = Cluster({"n1": node()})
+    assert cluster.verify(submit_hosts=["ctl"]).warnings == []
+    report = cluster.verify(submit_hosts=list(answers))
+    assert report.problems == []
+    assert [text.partition(". ")[0] for text in report.warnings] == [
+        "The controller cannot resolve door[1-2]"
+    ]
 
 
 def test_late_registration_is_awaited():
