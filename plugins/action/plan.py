@@ -8,7 +8,7 @@ from typing import Any
 
 from ..module_utils._cluster import plan, settled
 from ..module_utils._cluster.day2 import unfinished
-from ..plugin_utils import locking, store
+from ..plugin_utils import local_files, locking, store
 from ..plugin_utils.action import LocalAction
 
 
@@ -23,6 +23,7 @@ class ActionModule(LocalAction):
             locking.refuse_if_locked(view)
             unfinished.refuse_others(view)
         made = plan.make(view, key and base64.b64decode(key), prepared=prepared)
+        local_files.refuse_damaged_bundle(made)
         said = store.get("run", "warnings", [])
         self.warn(warning for warning in made.warnings if warning not in said)
         store.put("run", "warnings", made.warnings)

@@ -37,6 +37,7 @@ class ActionModule(LocalAction):
         wanted = Restore(view, *backups)
         consent = Consent(wanted, store.each("jobs", view.intent.hosts))
         made = wanted.plan(key, consent.highest_job)
+        local_files.refuse_damaged_bundle(made)
         made.shared["restore"]["steps"]["recheck"] = consent.needs_recheck
         cluster = made.shared["restore"]["cluster"]
         # Ansible holds a task's warnings back until it ends, which is after the question.

@@ -12,7 +12,7 @@ from ..module_utils._cluster.day2 import unfinished
 from ..module_utils._cluster.day2.upgrade import checks, plan
 from ..module_utils._cluster.day2.upgrade.situation import MARK, Situation
 from ..module_utils._errors import Refused
-from ..plugin_utils import locking, store
+from ..plugin_utils import local_files, locking, store
 from ..plugin_utils.action import LocalAction
 
 
@@ -58,6 +58,7 @@ class ActionModule(LocalAction):
         key = store.get("run", "munge_key")
         back = now.settings["upgrade_rollback"]
         made = plan.back(now) if back else plan.forward(now, key and base64.b64decode(key))
+        local_files.refuse_damaged_bundle(made.plan)
         if not quiet:
             Display().display("\n".join(made.text))
         if not self._task.check_mode:

@@ -1,4 +1,4 @@
-"""Finding the files that variables name on the control node."""
+"""Finding and checking the files that variables name on the control node."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ..module_utils._cluster.stages import Plan
 from ..module_utils._errors import Refused
+from ..module_utils._packages import bundle
 
 # Ansible cannot parse an inventory that starts so. It warns of something else, and goes on without it.
 _UNPARSED = (codecs.BOM_UTF8 + b"[", codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -29,6 +31,13 @@ def find(task_vars: Mapping[str, Any], variable: str, name: str) -> Path:
         f"{variable}: must be the path of a readable file on the control node. A relative one is "
         "looked for in the current folder, beside the inventory, and in `files` under either."
     )
+
+
+def refuse_damaged_bundle(plan: Plan) -> None:
+    """A bundle is large, so only a run that will unpack it reads it all."""
+    for work in plan.builders.values():
+        if work["unpack"]:
+            bundle.check(Path(work["unpack"]["from"]), work["label"])
 
 
 def refuse_marked_inventories(task_vars: Mapping[str, Any]) -> None:

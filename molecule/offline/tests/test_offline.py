@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from lab_site import Site, lab, on, sh
+from lab_site import Site, lab, on, setting, sh, starts
 
 GROUPS = {"slurm_controllers": ["ctl"], "slurm_compute": ["n1", "n2"]}
 
@@ -21,11 +21,17 @@ def archive(tmp_path_factory):
     return folder / "bundle.tar"
 
 
-def test_damaged_bundle_is_refused_before_any_change(archive, tmp_path):
+@pytest.fixture
+def damaged(archive, tmp_path):
     data = bytearray(archive.read_bytes())
     data[len(data) // 2] ^= 1
     (tmp_path / "bundle.tar").write_bytes(data)
-    assert "damaged" in Site(tmp_path, GROUPS, slurm_bundle="bundle.tar").refused()
+    return Site(tmp_path, GROUPS, slurm_bundle="bundle.tar")
+
+
+@pytest.mark.parametrize("arguments", [(), ("--check",)])
+def test_damaged_bundle_is_refused_before_any_change(damaged, arguments):
+    assert "is damaged" in damaged.refused(*arguments)
     assert not on("ctl").file("/var/lib/weft").exists
 
 
@@ -37,3 +43,14 @@ def test_cluster_comes_up_from_the_bundle_and_its_own_copy_of_weft(archive, tmp_
     site.run()
     assert sh("ctl", "sacct -XnP --format=NodeList,State") == "n[1-2]|COMPLETED"
     site.unchanged()
+
+
+def test_restore_refuses_a_damaged_bundle_before_it_stops_a_daemon(archive, damaged, tmp_path):
+    folder = tmp_path / "backups"
+    damaged.but(slurm_bundle=str(archive), backup_local_folder=str(folder)).run(playbook="weft.hpc.backup")
+    (backup,) = folder.glob("*.tar")
+    sh("ctl", "rm -r /var/lib/weft/repository/bundle-*")
+    before = starts("ctl", "slurmctld", "slurmdbd")
+    asked = damaged.but(restore_archive=str(backup), restore_cluster_name=setting("ctl", "ClusterName"))
+    assert "is damaged" in asked.unchanged(playbook="weft.hpc.restore", code=2).text
+    assert starts("ctl", "slurmctld", "slurmdbd") == before

@@ -95,28 +95,42 @@ def manifest(path: Path) -> dict[str, Any]:
     return found
 
 
-def extract(path: Path, label: str, to: Path) -> Path:
-    """Check the whole bundle, and put one platform's repository tar into the folder `to`."""
+def check(path: Path, label: str) -> dict[str, Any]:
+    """Check the whole bundle, and return what its manifest says of one platform's repository."""
     listed = manifest(path)
-    entry = listed["repositories"].get(label)
+    entry: dict[str, Any] | None = listed["repositories"].get(label)
     if entry is None:
         held = ", ".join(listed["repositories"])
         raise Refused(f"{path}: has no packages for {label}, only for {held}. Bundle that system too.")
     refuse_if(f"{path}: {problem}. {_AGAIN}" for problem in _damage(path, listed["files"]))
+    with _opened(path) as archive:
+        if _describe(content(archive, entry["member"]), path) != (entry["name"], entry["details"]):
+            raise Refused(f"{path}: {MANIFEST} is damaged. {_AGAIN}")
+    return entry
+
+
+def extract(path: Path, label: str, to: Path) -> Path:
+    """Check the whole bundle, and put one platform's repository tar into the folder `to`."""
+    entry = check(path, label)
     target = to / f"{repository.folder(entry['name']).name}.tar"
     try:
-        with tarfile.open(path, "r:") as archive:
+        with _opened(path) as archive:
             member = archive.getmember(entry["member"])
-            if _describe(content(archive, member), path) != (entry["name"], entry["details"]):
-                raise Refused(f"{path}: {MANIFEST} is damaged. {_AGAIN}")
             repository.require_room(to, member.size)
             with _replacing(target) as stream:
                 stream.writelines(_read(content(archive, member)))
     except OSError as error:
         raise Refused(f"{target}: could not extract the packages: {error}.") from error
+    return target
+
+
+@contextlib.contextmanager
+def _opened(path: Path) -> Iterator[tarfile.TarFile]:
+    try:
+        with tarfile.open(path, "r:") as archive:
+            yield archive
     except tarfile.TarError as error:
         raise Refused(f"{path}: its end is cut off or damaged. {_AGAIN}") from error
-    return target
 
 
 def content(archive: tarfile.TarFile, member: tarfile.TarInfo | str) -> IO[bytes]:

@@ -3,6 +3,8 @@
 import configparser
 
 import pytest
+from ansible_collections.weft.hpc.plugins.module_utils._errors import Refused
+from ansible_collections.weft.hpc.plugins.plugin_utils.local_files import refuse_damaged_bundle
 
 SOURCES = ["source", "repository", "bundle"]
 APT_LIST = "/etc/apt/sources.list.d/weft-slurm.list"
@@ -221,6 +223,13 @@ def test_bundle_without_a_hosts_platform_is_refused(bare):
     bare.use_bundle()
     on_el(bare, "n1", "n2")
     assert "n[1-2]: is el-9-x86_64, and slurm_bundle has only debian-13-x86_64" in bare.refusal()
+
+
+def test_bundle_is_read_whole_only_until_it_is_published(bare):
+    bare.use_bundle()
+    with pytest.raises(Refused, match="debian-13-x86_64 is cut off or missing"):
+        refuse_damaged_bundle(bare.plan())
+    refuse_damaged_bundle(bare.publish())
 
 
 @pytest.mark.parametrize("version", ["24.11.5", ""])
