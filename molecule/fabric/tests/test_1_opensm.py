@@ -6,6 +6,7 @@ No test has a live master hand over to another: on ibsim the new one sometimes w
 import re
 
 from lab_site import eventually, on, sh, starts
+from subnet import start_standby
 
 INSTALL = "DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends"
 PORT = "/sys/class/infiniband/ibsim0/ports/1"
@@ -116,8 +117,7 @@ def test_old_files_return_when_the_fabric_does_not_show_the_new(site):
     assert "The previous files are back" in said
     assert files() == before
     eventually(master, "ctl")
-    sh("n4", "systemctl start opensm")
-    eventually(lambda: "SMINFO_STANDBY" in sh("n4", "sminfo -D 0 || true"), True)
+    start_standby("n4", "ctl")
 
 
 def test_standby_takes_over_with_the_same_classes(site):

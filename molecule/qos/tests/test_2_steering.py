@@ -9,6 +9,7 @@ from urllib.parse import quote
 import pytest
 from lab_site import eventually, sh, starts
 from steered import BASELINE, STEERED, qos, state, stays, weights
+from subnet import manager_is, start_standby
 
 GET = "import sys, urllib.request; print(urllib.request.urlopen(sys.argv[1]).read().decode())"
 
@@ -17,10 +18,6 @@ def scraped(expression):
     url = f"http://127.0.0.1:9090/api/v1/query?query={quote(expression)}"
     rows = json.loads(sh("ctl", shlex.join(["python3", "-c", GET, url])))["data"]["result"]
     return [float(row["value"][1]) for row in rows]
-
-
-def is_master(machine):
-    return "SMINFO_MASTER" in sh(machine, "sminfo -D 0 || true")
 
 
 def described(jobs):
@@ -114,7 +111,7 @@ def test_weights_go_back_when_their_follower_is_killed(steered):
 def test_standby_takes_over_the_steered_weights(steered, congest):
     sh("ctl", "systemctl stop opensm")
     try:
-        eventually(lambda: is_master("n1"), True)
+        eventually(lambda: manager_is("n1", "MASTER"), True)
         stays(weights, STEERED[0], 4)
         congest(False)
         eventually(state, BASELINE)
@@ -122,8 +119,8 @@ def test_standby_takes_over_the_steered_weights(steered, congest):
         # On ibsim, a live master sometimes hangs as it hands back.
         sh("n1", "systemctl stop opensm")
         sh("ctl", "systemctl start opensm")
-        eventually(lambda: is_master("ctl"), True)
-        sh("n1", "systemctl start opensm")
+        eventually(lambda: manager_is("ctl", "MASTER"), True)
+        start_standby("n1", "ctl")
 
 
 def test_running_jobs_were_not_touched(jobs, at_first):
