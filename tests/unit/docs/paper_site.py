@@ -4,6 +4,7 @@ No task runs and no connection exists, so no host of an example is ever contacte
 """
 
 import hashlib
+import json
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from ansible.template import Templar
 from ansible.vars.hostvars import HostVars
 from ansible.vars.manager import VariableManager
 from ansible_collections.weft.hpc.plugins.module_utils._cluster import platforms
+from ansible_collections.weft.hpc.plugins.module_utils._packages import bundle, repository
 from ansible_collections.weft.hpc.plugins.module_utils._rdma.capture.wanted import RELEASES
 from ansible_collections.weft.hpc.plugins.module_utils._rdma.ports import Port
 from ansible_collections.weft.hpc.plugins.plugin_utils import settings, store
@@ -87,7 +89,11 @@ def furnish():
     packed = Cluster()
     packed.folder = Path.cwd()
     packed.use_bundle()
-    Path("bundle.tar").rename("weft-bundle.tar")
+    held = bundle.manifest(Path("bundle.tar"))["repositories"]
+    for label, entry in held.items():
+        members = {repository.DETAILS: json.dumps(entry["details"]), repository.KEY: PUBLIC_KEY}
+        bundle.save(Path(label), {f"{entry['name']}/{name}": text.encode() for name, text in members.items()})
+    bundle.write(Path("weft-bundle.tar"), Path(__file__).parents[3], {label: Path(label) for label in held})
 
 
 class Run:
