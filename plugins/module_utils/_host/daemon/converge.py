@@ -182,12 +182,14 @@ class Daemon:
     def _drive(self, action: str, spec: Spec) -> None:
         if action == "none":
             return
-        log = self._new_log()
         if action == "restart":
             self._service.reread_units()
             self._service.do("reset-failed")
             self._systemctl("restart")
+            # What the old process said as it ended is no fault of the new one.
+            log = self._new_log()
         else:
+            log = self._new_log()
             result = self.run(spec.reload or ["systemctl", "reload", "--", spec.name], timeout=self.timeout)
             if not result.ok:
                 raise Refused(f"the reload failed: {result.said}")

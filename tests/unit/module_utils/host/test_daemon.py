@@ -334,3 +334,19 @@ def test_remedy_that_names_a_password_setting_is_not_redacted(host):
     with pytest.raises(Refused, match=r"Check StoragePass\.") as caught:
         daemon.converge()
     assert "hunter2" not in str(caught.value)
+
+
+def test_known_fault_of_the_old_process_does_not_fail_the_new_one(host, tmp_path):
+    log, answers = tmp_path / "demo.log", iter([Result(1)])
+
+    def run(argv, **how):
+        if argv[:2] == ["systemctl", "restart"]:
+            log.write_text("error: Access denied\n")
+        elif argv[0] == "probe" and host.loaded == "new":
+            return next(answers, Result(0, "pong"))
+        return host(argv, **how)
+
+    daemon = host.daemon("new")
+    daemon.run, daemon.log_file, daemon.hints = run, str(log), {"Access denied": "Check StoragePass."}
+    assert daemon.converge().action == "restart"
+    assert (host.loaded, host.did) == ("new", ["restart"])
