@@ -3,8 +3,8 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 MAKEFLAGS += --no-print-directory
 
 EVERYDAY = debian13 debian12 fabric rpm
-# tools/side-by-side runs these: three everyday ones, and three slow ones.
-SIDE_BY_SIDE = upgrade adopt monitoring faults secrets inputs
+# tools/side-by-side runs these, three at a time.
+SIDE_BY_SIDE = upgrade adopt monitoring day2 accounts galaxyproject faults secrets inputs
 SCENARIOS = $(sort $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml)))
 OLDEST_PYTHON = 3.9
 
@@ -44,9 +44,9 @@ unit-oldest: setup ## test the nodes' code on the oldest Python that it supports
 unit: setup ## run the unit tests
 	$(BIN)/pytest
 
-# The scenarios often leave a core idle, so the other checks run beside them, and report last.
+# The scenarios often leave a core idle, so the other checks take what they leave, and report last.
 test: setup ## the everyday scenarios, lint and the unit tests
-	@log=$$(mktemp); $(MAKE) -o setup lint unit-oldest unit >$$log 2>&1 & checks=$$!; \
+	@log=$$(mktemp); nice $(MAKE) -o setup lint unit-oldest unit >$$log 2>&1 & checks=$$!; \
 		trap 'kill $$checks; rm $$log; exit 130' INT TERM; \
 		($(call molecule,$(EVERYDAY))); lab=$$?; tools/side-by-side everyday || lab=1; \
 		wait $$checks; rest=$$?; cat $$log; rm $$log; \
@@ -55,7 +55,7 @@ test: setup ## the everyday scenarios, lint and the unit tests
 test-all: ## the same, and then every other scenario
 	@failed=0; $(MAKE) test || failed=1; \
 		($(call molecule,$(filter-out $(EVERYDAY) $(SIDE_BY_SIDE),$(SCENARIOS)))) || failed=1; \
-		tools/side-by-side slow || failed=1; \
+		for group in changes slow; do tools/side-by-side $$group || failed=1; done; \
 		test $$failed = 0 || echo 'Something has failed, further up.' >&2; exit $$failed
 
 scenario: setup ## run the scenario S=NAME
