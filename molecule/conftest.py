@@ -1,4 +1,6 @@
+import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -6,7 +8,20 @@ import pytest
 sys.path.insert(0, str(Path(__file__).parent / "support"))
 pytest.register_assert_rewrite("lab_site", "workload")
 
-from lab_site import Site, sh  # noqa: E402
+from lab_site import Site, on, sh  # noqa: E402
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """The lab is gone by the time a failure is read, so the report keeps why nodes were out of service."""
+    report = yield
+    if report.failed:
+        controller = os.environ.get("LAB_HOSTS", "ctl").split()[0]
+        # There may be no lab, or the controller may be off.
+        with suppress(OSError, RuntimeError):
+            reasons = on(controller).run("timeout 20 sinfo --list-reasons --format='%N %T %H %E'").stdout
+            report.sections.append(("Nodes out of service", reasons))
+    return report
 
 
 @pytest.fixture

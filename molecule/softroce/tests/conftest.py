@@ -24,6 +24,8 @@ def site(request, tmp_path_factory, converged):
     variables = {
         "slurm_accounting": False,
         "rdma_soft_roce": ["fab0"],
+        # The tests make faults on purpose, and run weft-health where they want its verdict.
+        "health_interval": 7200,
         **getattr(request.module, "VARIABLES", {}),
     }
     cluster = Site(tmp_path_factory.mktemp("site"), groups, **variables)

@@ -2,7 +2,7 @@
 
 import re
 
-from lab_site import eventually, lab, sh, states
+from lab_site import eventually, lab, on, sh, states
 
 VARIABLES = {
     "rdma_roce_mtu": 4200,
@@ -76,6 +76,15 @@ def test_the_interface_that_ssh_uses_is_guarded(site):
     [name] = re.findall(r"^\d+: (\S+)", sh("n1", "set -- $SSH_CONNECTION; ip -o address show to $3"), re.M)
     refusal = site.but(rdma_soft_roce=["fab0", name], rdma_roce_mtu=1300).refused()
     assert f"{name}: MTU 1300 can cut the host off, as {name} carries this SSH session" in refusal
+
+
+def test_a_node_that_the_old_mtu_drained_is_in_service_when_the_run_ends(site):
+    # As when slurmd's check falls between the run's change of the MTU and of what is expected.
+    sh("n1", "ip link set fab0 mtu 2200")
+    assert "MTU 2200, expected 4200" in on("n1").run("weft-health").stdout
+    assert states() == {"n1": "drained", "n2": "idle"}
+    site.but(rdma_roce_mtu=2200).run()
+    eventually(states, {"n1": "idle", "n2": "idle"}, 20)
 
 
 def test_the_classes_can_be_withdrawn(site):
