@@ -7,6 +7,7 @@ import json
 import re
 import subprocess
 import tarfile
+import threading
 import time
 import uuid
 from collections.abc import Mapping, Sequence
@@ -34,6 +35,8 @@ OPTIONS = (
     "--shm-size=512m",
     *("--tmpfs=/run:exec,mode=755", "--tmpfs=/run/lock", "--tmpfs=/tmp:exec,mode=1777"),
 )
+# `podman create` locks all of a container's volumes, in no fixed order. Two that share two can deadlock.
+_CREATING = threading.Lock()
 
 
 def up(
@@ -181,7 +184,8 @@ def _files(built: str) -> dict[str, str]:
 def _boot(host: Host, program: Sequence[str], shared: Mapping[str, str]) -> None:
     identity = (f"--name={host.container}", f"--hostname={host.name}", f"--label={LABEL}")
     network = (f"--network={NETWORK}", f"--ip={host.address}", f"--mac-address={host.mac}")
-    podman("create", *identity, *network, *COMMON, *program)
+    with _CREATING:
+        podman("create", *identity, *network, *COMMON, *program)
     files = {**shared, "etc/hostname": f"{host.name}\n", "etc/machine-id": f"{uuid.uuid4().hex}\n"}
     podman("cp", "-", f"{host.container}:/", stdin=_tar(files))
     podman("start", host.container)

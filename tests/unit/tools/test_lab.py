@@ -1,4 +1,6 @@
 import ipaddress
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -88,3 +90,18 @@ def test_one_wrong_name_isolates_no_host(name, said, monkeypatch):
     assert commands == []
     containers.isolate(["ctl"])
     assert ["weft-ctl" in argv for argv in commands] == [True]
+
+
+def test_hosts_that_boot_together_are_created_one_at_a_time(monkeypatch):
+    seen = []
+
+    def podman(verb, *arguments, stdin=b""):
+        if verb == "create":
+            seen.append("begun")
+            time.sleep(0.05)
+            seen.append("ended")
+
+    monkeypatch.setattr(containers, "podman", podman)
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda host: containers._boot(host, [], {}), hosts.cluster(2)))
+    assert seen == ["begun", "ended"] * 3
