@@ -95,6 +95,14 @@ class Dnf:
         return self.run(["dnf", "--assumeyes", "install", name], timeout=300)
 
 
+@pytest.fixture(autouse=True)
+def no_agent_stays(tmp_path):
+    """dnf starts a gpg-agent for each repository's keyring, and leaves it running."""
+    yield
+    for keyring in tmp_path.glob("*/var/cache/dnf/*/pubring"):
+        sh("gpgconf", "--homedir", keyring, "--kill", "all")
+
+
 @pytest.fixture(params=[Apt, Dnf])
 def machine(request, tmp_path):
     return request.param(tmp_path / "machine")
