@@ -1,4 +1,5 @@
 import ipaddress
+import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -105,3 +106,15 @@ def test_hosts_that_boot_together_are_created_one_at_a_time(monkeypatch):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda host: containers._boot(host, [], {}), hosts.cluster(2)))
     assert seen == ["begun", "ended"] * 3
+
+
+def test_podman_that_hangs_is_an_error_but_a_build_takes_its_time(monkeypatch, tmp_path):
+    slow = tmp_path / "podman"
+    slow.write_text("#!/bin/sh\nexec sleep 1\n")
+    slow.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setattr(system, "as_root", lambda *argv: [*argv])
+    monkeypatch.setattr(system, "BRIEF_SECONDS", 0.01)
+    with pytest.raises(system.LabError, match="ran out of time"):
+        system.podman("create")
+    assert system.podman("commit") == ""
