@@ -16,11 +16,13 @@ def pytest_runtest_makereport():
     """The lab is gone by the time a failure is read, so the report keeps why nodes were out of service."""
     report = yield
     if report.failed:
-        controller = os.environ.get("LAB_HOSTS", "ctl").split()[0]
-        # There may be no lab, or the controller may be off.
-        with suppress(OSError, RuntimeError):
-            reasons = on(controller).run("timeout 20 sinfo --list-reasons --format='%N %T %H %E'").stdout
-            report.sections.append(("Nodes out of service", reasons))
+        # A scenario may have two clusters, so each of its controllers is asked.
+        for machine in os.environ.get("LAB_HOSTS", "ctl").split():
+            # There may be no lab, or the machine may be off.
+            with suppress(OSError, RuntimeError):
+                if on(machine).run("systemctl is-active slurmctld").succeeded:
+                    reasons = on(machine).run("timeout 20 sinfo --list-reasons --format='%N %T %H %E'").stdout
+                    report.sections.append((f"Nodes out of service, says {machine}", reasons))
     return report
 
 
