@@ -182,3 +182,20 @@ def test_new_munge_key_and_password_take_effect_and_show_nowhere(site, tmp_path)
     assert on("n2").file("/etc/munge/munge.key").content == key
     sh("n2", f"echo {sh('n1', 'munge -n')} | unmunge")
     rekeyed.unchanged()
+
+
+def test_accounting_outlives_a_failed_change_of_its_password(site):
+    def logs_in(password):
+        return on("ctl").run("MYSQL_PWD=%s mariadb --user=slurm --execute='SELECT 1'", password).succeeded
+
+    old, new = sh("ctl", "sed -n 's/^StoragePass=//p' /etc/slurm/slurmdbd.conf"), "the-next-password"
+    broken = site.but(WITH_N4, slurmdbd_config={"StoragePass": new, "PluginDir": "/usr/share"})
+    assert "The previous files are back, and slurmdbd runs" in broken.run(code=2).text
+    assert sh("ctl", "sacctmgr --noheader --parsable2 show user root format=user") == "root"
+    assert (logs_in(old), logs_in(new)) == (True, True)
+
+    mended = site.but(WITH_N4, slurmdbd_config={"StoragePass": new})
+    assert "revoke the old password of slurm" in mended.run("--check", "--diff").text
+    assert logs_in(old)
+    mended.run()
+    assert (logs_in(old), logs_in(new)) == (False, True)

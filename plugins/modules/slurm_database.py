@@ -8,6 +8,7 @@ version_added: 0.1.0
 author: The Weft maintainers
 description:
   - Creates the database, and a user that can use it from this host alone.
+  - A new password is added beside the old one, which a second call revokes once slurmdbd answers.
   - Fails while the database's disk is full.
 options:
   name:
@@ -22,6 +23,10 @@ options:
     description: The user's password, in base64.
     type: str
     required: true
+  revoke:
+    description: Revokes the user's other passwords, and does nothing else.
+    type: bool
+    default: false
 """
 
 EXAMPLES = r"""
@@ -35,6 +40,10 @@ steps:
   returned: success
   type: list
   elements: str
+revocable:
+  description: Whether the user had another password.
+  returned: success
+  type: bool
 """
 
 import base64
@@ -44,7 +53,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._errors import Refused
 from ..module_utils._host.commands import run
 from ..module_utils._host.systemd import Service
-from ..module_utils._slurm.database import Database
+from ..module_utils._slurm.database import Database, Gap
 
 
 def main() -> None:
@@ -53,6 +62,7 @@ def main() -> None:
             "name": {"type": "str", "required": True},
             "user": {"type": "str", "required": True},
             "password_base64": {"type": "str", "required": True, "no_log": True},
+            "revoke": {"type": "bool", "default": False},
         },
         supports_check_mode=True,
     )
@@ -61,16 +71,17 @@ def main() -> None:
         password = base64.b64decode(given["password_base64"]).decode().strip()
         database = Database(given["name"], given["user"], password, run)
         if module.check_mode and not Service("mariadb", run).status().active:
-            steps = {f"create the database {database.name} and its user, unless MariaDB has them": ""}
+            gap = Gap({f"create the database {database.name} and its user, unless MariaDB has them": ""})
         else:
             database.require_room()
-            steps = database.missing()
+            gap = database.gap()
+        steps = gap.after if given["revoke"] else gap.before
         if not module.check_mode:
-            database.create(steps)
+            database.do(steps)
     except Refused as error:
         module.fail_json(msg=str(error))
     shown = {"diff": {"prepared": "\n".join(steps) + "\n"}} if steps and module._diff else {}
-    module.exit_json(changed=bool(steps), steps=list(steps), **shown)
+    module.exit_json(changed=bool(steps), steps=list(steps), revocable=bool(gap.after), **shown)
 
 
 if __name__ == "__main__":

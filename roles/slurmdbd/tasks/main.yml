@@ -19,6 +19,7 @@
     name: "{{ __slurmdbd_host.mariadb.database }}"
     user: "{{ __slurmdbd_host.mariadb.user }}"
     password_base64: "{{ __slurmdbd_password }}"
+  register: __slurmdbd_database
   when: __slurmdbd_host.mariadb is mapping
 
 - name: Run slurmdbd
@@ -32,3 +33,11 @@
     hints: "{{ __slurmdbd_hints }}"
     timeout: 90
   environment: "{{ lookup('weft.hpc.plan', 'cluster').environment }}"
+
+- name: Revoke the database password that slurmdbd no longer uses
+  weft.hpc.slurm_database:
+    name: "{{ __slurmdbd_host.mariadb.database }}"
+    user: "{{ __slurmdbd_host.mariadb.user }}"
+    password_base64: "{{ __slurmdbd_password }}"
+    revoke: true
+  when: __slurmdbd_database.revocable | default(false)
