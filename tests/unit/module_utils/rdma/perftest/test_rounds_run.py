@@ -25,11 +25,16 @@ open(sys.argv[0] + ".pid", "w").write(str(os.getpid()))
 held = socket.create_server(("127.0.0.1", int(sys.argv[sys.argv.index("-p") + 1])))
 time.sleep(60)
 """
+# Below the range that Linux gives to outgoing connections, which a lab beside these tests makes all the time.
+PORTS = iter(range(20000, 32768))
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """Free on every address, since the agent listens on all of them."""
+    for port in PORTS:
+        with suppress(OSError), socket.create_server(("", port)):
+            return port
+    pytest.fail("no TCP port is free")
 
 
 def is_gone(pid):
