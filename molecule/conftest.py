@@ -18,8 +18,8 @@ def pytest_runtest_makereport():
     if report.failed:
         # A scenario may have two clusters, so each of its controllers is asked.
         for machine in os.environ.get("LAB_HOSTS", "ctl").split():
-            # There may be no lab, or the machine may be off.
-            with suppress(OSError, RuntimeError):
+            # There may be no lab or no such machine in it, or the machine may be off.
+            with suppress(OSError, StopIteration, RuntimeError):
                 if on(machine).run("systemctl is-active slurmctld").succeeded:
                     reasons = on(machine).run("timeout 20 sinfo --list-reasons --format='%N %T %H %E'").stdout
                     report.sections.append((f"Nodes out of service, says {machine}", reasons))
